@@ -1,0 +1,3 @@
+from zonek.cli import main
+
+main()
