@@ -1,0 +1,96 @@
+"""Records to examples: finds the fields, and hands them to the reader of tags or of spans."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from zonek.data import fields
+from zonek.data.containers import Record
+from zonek.data.copies import merge_copies
+from zonek.data.example import Example
+from zonek.data.label_studio import BOOKKEEPING, flatten_tasks
+from zonek.data.offsets import resolve
+from zonek.data.report import BadRecord, Report, Unlabelled
+from zonek.data.spans import UNIT_KEY, from_labelling_tool, holds_spans, read_spans
+from zonek.data.tokens import check_text, holds_tags, read_tokens
+from zonek.errors import InputError
+
+
+def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
+    records = list(flatten_tasks(found, report))
+    if not records:
+        return []
+    names = list(dict.fromkeys(name for record in records for name in record.values))
+    label_key = _label_key(records, names, report)
+    labels = [record.values.get(label_key) for record in records]
+    tagged = not any(map(holds_spans, labels)) and any(map(holds_tags, labels))
+    from_tool = "annotation_id" in names or any(map(from_labelling_tool, labels))
+    if not from_tool and len({record.source for record in records}) > 1:
+        raise several_files(report.source, dict.fromkeys(record.source for record in records))
+    text_key = _text_key(records, [name for name in names if name != label_key], tagged, report)
+    if tagged:
+        return read_tokens(records, text_key, label_key, report)
+
+    kept, drafts = [], []
+    json_min = "annotation_id" in names or any(_is_label_studio(value) for value in labels)
+    for record, value in zip(records, labels, strict=True):
+        with report.record(record.where):
+            if label_key not in record.values and not json_min:  # JSON-MIN omits the key where nothing was marked
+                raise BadRecord(f"it has no {label_key!r}, which is an empty list for a text without entities")
+            if not value and record.values.get("annotation_id", 0) in (None, ""):
+                report.note("tasks left out because nobody labelled them", record.where)
+                continue
+            text = check_text(record.values.get(text_key))
+            if (
+                json_min
+                and text.startswith(("http://", "https://", "s3://", "gs://", "/data/"))
+                and text.endswith(".txt")
+            ):
+                raise BadRecord(f"it holds the address {text!r} in place of the text")
+            drafts.append(
+                read_spans(
+                    text, [] if value in (None, "") else value, record.values.get(UNIT_KEY), record.where, report
+                )
+            )
+            kept.append(record)
+    pairs = [(record, example) for record, example in zip(kept, resolve(drafts, report), strict=True) if example]
+    return merge_copies(pairs, report) if from_tool else [example for _, example in pairs]
+
+
+def several_files(source: str, names: Iterable[str]) -> InputError:
+    shown = [name.removeprefix(source).lstrip("/\\") for name in names]
+    return InputError(
+        f"{source}: holds several files that are not one labelling tool's export ({', '.join(shown[:6])}). "
+        "Give one of them, unpacked."
+    )
+
+
+def _is_label_studio(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(span, dict) and "labels" in span for span in value)
+
+
+def _label_key(records: list[Record], names: list[str], report: Report) -> str:
+    if given := report.options.label_column_name:
+        return fields.pick(names, given, (), "label_column_name", report.source)
+    usual = fields.matching(names, fields.LABELS)
+    filled = [name for name in usual if any(holds_spans(v := r.values.get(name)) or holds_tags(v) for r in records)]
+    filled = filled or [name for name in names if any(holds_spans(record.values.get(name)) for record in records)]
+    if len(filled) > 1 and not usual:
+        raise InputError(f"{report.source}: {' and '.join(filled)} hold entities. Name one with --label_column_name.")
+    for name in filled[1:]:
+        report.note("other fields of labels ignored", f"{name!r}; --label_column_name {name} reads it")
+    present = filled or [name for name in usual if any(record.values.get(name) is not None for record in records)]
+    if not present:
+        raise Unlabelled(
+            report.source, f"Its fields are: {', '.join(names)}. If one holds labels, name it with --label_column_name."
+        )
+    return present[0]
+
+
+def _text_key(records: list[Record], names: list[str], tagged: bool, report: Report) -> str:
+    usual = fields.TOKENS + fields.TEXT if tagged else fields.TEXT
+    given = report.options.text_column_name
+    if not given and not fields.matching(names, usual):  # in Label Studio the user names the field
+        strings = [name for name in names if name not in BOOKKEEPING and isinstance(records[0].values.get(name), str)]
+        if len(strings) == 1:
+            return strings[0]
+    return fields.pick(names, given, usual, "text_column_name", report.source)

@@ -1,0 +1,68 @@
+"""CSV and TSV files with one labelled text in each row, its lists written into cells."""
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from zonek.data import fields
+from zonek.data.containers import Record, find_header, table_records
+from zonek.data.report import BadRecord, Report, show
+from zonek.data.tags import parse_tag
+from zonek.data.text import lines_of
+from zonek.data.tokens import as_tags
+
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+_LIST_CELL = re.compile(r"""(^|[\t,;|])"?(\[\s*[\[{'"\]\d]|\{['"]).*[\]}]""")
+
+
+def labelled_rows(text: str, source: str, report: Report) -> Iterator[Record] | None:
+    """The rows, or None if the file is not such a table."""
+    lines = list(islice(lines_of(text), 200))
+    options = report.options
+    header = find_header(text, [options.label_column_name] if options.label_column_name else fields.LABELS)
+    if header and any(_LIST_CELL.search(line) or _ends_with_tags(line, header[1]) for line in lines[header[0] :]):
+        return _with_lists(table_records(text, *header, source, report), report)
+    if sum(line.count("\t") == 1 and _ends_with_tags(line, "\t") for line in lines) > len(lines) / 3:
+        return _pairs(text, source, report)
+    return None
+
+
+def _ends_with_tags(line: str, separator: str) -> bool:
+    tags = as_tags(line.rstrip(separator).rpartition(separator)[2].strip('"'))
+    return len(tags) > 1 and all(parse_tag(tag) or tag.isdecimal() for tag in tags)
+
+
+def _pairs(text: str, source: str, report: Report) -> Iterator[Record]:
+    for number, line in enumerate(lines_of(text), 1):
+        if line.strip():
+            tokens, _, tags = line.rpartition("\t")
+            yield Record(source, f"{source}, line {number}", {"tokens": tokens, "tags": tags})
+
+
+def _with_lists(records: Iterator[Record], report: Report) -> Iterator[Record]:
+    for source, where, values in records:
+        with report.record(where):
+            lists = fields.matching(values, [*fields.LABELS, *fields.TOKENS, report.options.label_column_name or ""])
+            yield Record(source, where, values | {name: _parse(values[name]) for name in lists})
+
+
+def _parse(cell: str) -> Any:
+    """A list as JSON, Python or NumPy prints it. NumPy writes no commas, and Python would join its strings."""
+    literal = cell.strip()
+    if not _LIST_CELL.fullmatch(literal) and literal not in ("[]", "{}"):
+        return cell
+    try:
+        return json.loads(literal)
+    except ValueError:
+        pass
+    try:
+        if re.fullmatch(r"\[[\d\s,]*\]", literal):
+            return [int(number) for number in re.findall(r"\d+", literal)]
+        if re.fullmatch(r"\[[\s,]*\]", _STRING.sub("", literal)):
+            return [ast.literal_eval(string) for string in _STRING.findall(literal)]
+        return ast.literal_eval(literal)
+    except (ValueError, SyntaxError, TypeError):
+        raise BadRecord(f"the cell {show(cell)} is not a valid list") from None
