@@ -1,11 +1,13 @@
 """brat's standoff format: entities in X.ann, the text in X.txt."""
 
+import codecs
 import re
+from pathlib import Path
 
 from zonek.data.example import Example
-from zonek.data.offsets import EXCLUSIVE, Draft, Mark, resolve
+from zonek.data.offsets import EXCLUSIVE, Draft, Mark, fewest_faults, loosely, resolve
 from zonek.data.report import BadRecord, Report, show
-from zonek.data.text import lines_of
+from zonek.data.text import decode, lines_of, read_bytes
 
 _ENTITY = re.compile(r"T\S*\s+(\S+) +(\d+ +\d+(?:;\d+ +\d+)*)(?:\s(.*))?")
 _OTHER = re.compile(r"([REAMN#]\S*|\*)\s")
@@ -15,29 +17,50 @@ def is_brat(text: str) -> bool:
     return bool(re.match(r"\s*T\d+\t\S+ \d+ \d+", text))
 
 
-def read_brat(annotations: str, text: str, source: str, report: Report) -> list[Example]:
-    """One document, or none if it is skipped."""
+def read_brat(files: dict[str, bytes], report: Report) -> list[Example]:
+    """One example for each .ann file. A text that is not among `files` is looked for on disk."""
+    examples = []
+    for name, data in files.items():
+        stem, suffix = name[:-4], name[-4:]
+        if suffix == ".ann":
+            beside = stem + ".txt"
+            if beside in files or Path(beside).is_file():
+                examples += _document(
+                    name, data, beside, files[beside] if beside in files else read_bytes(beside), report
+                )
+            else:
+                report.bad(name, f"its text, {beside}, is missing")
+        elif stem + ".ann" not in files:
+            report.note("files left out because they have no .ann", name)
+    return examples
+
+
+def _document(name: str, data: bytes, text_name: str, text_data: bytes, report: Report) -> list[Example]:
+    text = decode(text_data, text_name)
     marks = []
-    for number, line in enumerate(lines_of(annotations), 1):
-        if line.strip() and not _OTHER.match(line):
+    for number, line in enumerate(lines_of(decode(data, name)), 1):
+        if line.strip() and not _OTHER.match(line.lstrip()):
             try:
                 marks.append(_mark(line.strip(" "), text))
             except BadRecord as error:
-                report.bad(f"{source}, line {number}", str(error))
+                report.bad(f"{name}, line {number}", str(error))
                 return []
     if not marks:
-        report.note("documents with no entities, read as negative examples", source)
-    return [example for example in resolve([Draft(source, text, marks, ends=EXCLUSIVE)], report) if example]
+        report.note("documents with no entities, read as negative examples", name)
+    draft = Draft(name, text, marks, ends=EXCLUSIVE)
+    if text_data.startswith(codecs.BOM_UTF8):  # counted as a character, if it was there during labelling
+        moved = [mark._replace(start=mark.start - 1, end=(mark.end or 0) - 1) for mark in marks]
+        draft = min(draft, Draft(name, text, moved, ends=EXCLUSIVE), key=fewest_faults)
+    return [example for example in resolve([draft], report) if example]
 
 
 def _mark(line: str, text: str) -> Mark:
     match = _ENTITY.fullmatch(line)
     if not match:
         raise BadRecord(f"{show(line)} is not an entity such as 'T1\\tPER 0 2\\t林禾'")
-    offsets = [int(number) for number in re.findall(r"\d+", match[2])]
-    # brat cuts a selection at line breaks. Whether only white space lies between is checked with the stored text.
-    if any(
-        start - end > 4 and text[end:start].strip() for end, start in zip(offsets[1::2], offsets[2::2], strict=False)
-    ):
-        raise BadRecord(f"the entity {show(match[3])} is discontinuous ({match[2]}), and an entity must be one span")
-    return Mark(offsets[0], offsets[-1], match[1], match[3] or None)
+    start, *inner, end = map(int, re.findall(r"\d+", match[2]))
+    surface = match[3] or None
+    # brat also cuts a selection at line breaks, and such an entity is whole.
+    if inner and not (surface and loosely(surface) in loosely(text[start // 2 : 2 * end])):
+        raise BadRecord(f"the entity {show(surface)} is discontinuous ({match[2]}), and an entity must be one span")
+    return Mark(start, end, match[1], surface)

@@ -13,7 +13,7 @@ from zonek.data.report import BadRecord, Report, show
 from zonek.data.text import lines_of
 from zonek.errors import InputError
 
-_JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*(\{|\]\s*$))""")
+_JSON_START = re.compile(r"""((//|```|# ).*\s+)*\s*(\{\s*["'}]|\[\s*([{\[]|\]\s*$))""")
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab inside a string is clear enough
 
@@ -25,7 +25,7 @@ class Record(NamedTuple):
 
 
 def is_json(text: str) -> bool:
-    """A bracket alone is not enough: a column file can begin with one."""
+    """A bracket alone is not enough: a column file can begin with one. A comment above JSON is a fault in it."""
     return bool(_JSON_START.match(text))
 
 
@@ -139,10 +139,9 @@ def table_records(text: str, header_line: int, separator: str, source: str, repo
         if line.strip(f"{separator}\r\n "):
             report.note("title lines skipped", f"{source}, line {number}: {show(line.strip())}")
     lines = lines[header_line - 1 :]
-    quoted = separator != "\t" or _quotes_cells(lines)
-    reader = csv.reader(
-        lines, delimiter=separator, strict=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    )
+    quote = '"' if separator != "\t" or _quotes_cells(lines) else None
+    spaced = f"{separator} " in lines[0]
+    reader = csv.reader(lines, delimiter=separator, strict=True, quotechar=quote, skipinitialspace=spaced)
     names: list[str] = []
     where = f"{source}, line {header_line}"
     try:
@@ -151,7 +150,7 @@ def table_records(text: str, header_line: int, separator: str, source: str, repo
                 names = [cell.strip() for cell in cells]
                 if twice := [name for name in names if name and names.count(name) > 1]:
                     raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one.")
-            elif any(cell.strip() for cell in cells):
+            elif len(names) == 1 or any(cell.strip() for cell in cells):
                 with report.record(where):
                     yield Record(source, where, _row(names, cells, separator))
             where = f"{source}, line {header_line + reader.line_num}"

@@ -31,6 +31,6 @@ def pick(names: Iterable[str], given: str | None, usual: Iterable[str], flag: st
         return str(given)
     found = matching(names, [given] if given else usual)
     if not found:
-        missing = f"no column {given!r}" if given else "no column with a usual name"
-        raise InputError(f"{source}: {missing}. Its columns are: {', '.join(names)}. Name one with --{flag}.")
+        missing = f"no column {given or next(iter(usual))!r}"
+        raise InputError(f"{source}: {missing}. Its columns are: {', '.join(names) or 'none'}. Name one with --{flag}.")
     return found[0]

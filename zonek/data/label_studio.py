@@ -8,6 +8,7 @@ from zonek.data.report import BadRecord, Report, show
 
 MODEL_VERSION = "zonek"
 SPANS_KEY = "ner_tags"  # the first name looked for, so that no key of the user's `data` is taken for it
+NOBODY_LABELLED = "tasks left out because nobody labelled them"
 BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 
 
@@ -29,7 +30,7 @@ def _annotations(record: Record, report: Report) -> list[Record]:
         annotations = [item for item in _objects(task.get("predictions")) if item.get("model_version") == MODEL_VERSION]
     kept = [item for item in annotations if not item.get("was_cancelled") and not item.get("skipped")]
     if not kept:
-        report.note("tasks left out because nobody labelled them", record.where)
+        report.note(NOBODY_LABELLED, record.where)
     flat = []
     for number, annotation in enumerate(kept, 1):
         wanted = report.options.label_column_name

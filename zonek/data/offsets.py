@@ -7,13 +7,12 @@ from itertools import accumulate, product
 from typing import NamedTuple
 
 from zonek.data.example import Example, Span, make_example
+from zonek.data.options import OFFSET_UNITS, SPAN_ENDS
 from zonek.data.report import Report, show
 from zonek.errors import InputError
 
-CODE_POINTS = ("code_points",)
-ANY_UNIT = ("code_points", "utf16", "code_points_lf", "utf16_lf")
-EXCLUSIVE = ("exclusive",)
-ANY_END = ("exclusive", "inclusive")
+CODE_POINTS = OFFSET_UNITS[:1]
+EXCLUSIVE = SPAN_ENDS[:1]
 _UNITS_DIFFER = re.compile("[\U00010000-\U0010ffff]|\r\n")
 
 
@@ -33,8 +32,8 @@ class Draft:
     where: str
     text: str
     marks: list[Mark]
-    units: tuple[str, ...] = ANY_UNIT
-    ends: tuple[str, ...] = ANY_END
+    units: tuple[str, ...] = OFFSET_UNITS
+    ends: tuple[str, ...] = SPAN_ENDS
 
 
 class Outcome(NamedTuple):
@@ -48,7 +47,7 @@ def unit_offsets(text: str, unit: str) -> Sequence[int]:
     if unit == "graphemes":
         import regex
 
-        widths = [int(i == len(cluster) - 1) for cluster in regex.findall(r"\X", text) for i in range(len(cluster))]
+        widths = [int(i == len(cluster)) for cluster in regex.findall(r"\X", text) for i, _ in enumerate(cluster, 1)]
     elif unit == "code_points" or not _UNITS_DIFFER.search(text):
         return range(len(text) + 1)
     else:
@@ -71,10 +70,14 @@ def resolve(drafts: Sequence[Draft], report: Report) -> list[Example | None]:
     return examples
 
 
+def fewest_faults(draft: Draft) -> int:
+    return min(len(_apply(draft, unit, end).faults) for unit, end in product(draft.units, draft.ends))
+
+
 def _resolve_alike(drafts: list[Draft], report: Report) -> list[Example | None]:
     options = report.options
     units = drafts[0].units if any(_UNITS_DIFFER.search(draft.text) for draft in drafts) else drafts[0].units[:1]
-    units = (options.offset_unit,) if options.offset_unit and len(drafts[0].units) > 1 else units
+    units = (options.offset_unit,) if options.offset_unit else units
     readings = list(product(units, (options.span_end,) if options.span_end else drafts[0].ends))
 
     def cost(reading: tuple[str, str]) -> tuple[int, int]:
@@ -116,6 +119,8 @@ def _refuse_if_different(draft: Draft, outcome: Outcome, best: tuple[str, str], 
 
 
 def _apply(draft: Draft, unit: str, span_end: str) -> Outcome:
+    if not draft.marks:
+        return Outcome([], [], 0)
     text = draft.text
     offsets = unit_offsets(text, unit)
     index = None if isinstance(offsets, range) else {offsets[i]: i for i in reversed(range(len(offsets)))}
@@ -133,7 +138,7 @@ def _apply(draft: Draft, unit: str, span_end: str) -> Outcome:
         found = None if start is None or end is None else text[start:end]
         if start is None or end is None or not found:
             faults.append(_misplaced(mark, offsets[-1]))
-        elif mark.surface is not None and _loosely(found) != _loosely(mark.surface):
+        elif mark.surface is not None and loosely(found) != loosely(mark.surface):
             faults.append(
                 f"the entity is stated as {show(mark.surface)}, but the text at {_range(mark)} is {show(found)}"
             )
@@ -143,7 +148,7 @@ def _apply(draft: Draft, unit: str, span_end: str) -> Outcome:
     return Outcome(spans, faults, inexact)
 
 
-def _loosely(surface: str) -> str:
+def loosely(surface: str) -> str:
     # Label Studio stores a line break as a backslash and an n.
     return "".join(surface.replace("\\n", "").lower().split())
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from zonek.errors import InputError
 
-OFFSET_UNITS = ("code_points", "utf16", "code_points_lf", "utf16_lf", "graphemes")
-SPAN_ENDS = ("exclusive", "inclusive")
+OFFSET_UNITS: tuple[str, ...] = ("code_points", "utf16", "code_points_lf", "utf16_lf", "graphemes")
+SPAN_ENDS: tuple[str, ...] = ("exclusive", "inclusive")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,11 @@ class ReadOptions:
             if getattr(self, name) not in (None, *choices):
                 raise InputError(f"--{name} is {getattr(self, name)!r}. Choose one of: {', '.join(choices)}.")
 
+    @property
+    def names(self) -> list[str]:
+        """`tag_names`, which may also be given as one string with commas."""
+        given = [self.tag_names] if isinstance(self.tag_names, str) else self.tag_names or []
+        return [name.strip() for names in given for name in names.split(",")]
+
     def name_of(self, number: int) -> str | None:
-        """The name that `tag_names` gives to an integer tag."""
-        names = ",".join(self.tag_names).split(",") if self.tag_names else []
-        return names[number].strip() if 0 <= number < len(names) else None
+        return dict(enumerate(self.names)).get(number)

@@ -58,8 +58,8 @@ def read_dataset(dataset: Any, report: Report) -> list[Example]:
 
 
 def read_files(files: dict[str, bytes], report: Report) -> list[Example]:
-    if any(name.lower().endswith(".ann") for name in files):
-        return _read_brat_files(files, report)
+    if any(name.endswith(".ann") for name in files):
+        return read_brat(files, report)
     records: list[Record] = []
     for name, data in files.items():
         found: Iterator[Record] | None
@@ -75,23 +75,7 @@ def read_files(files: dict[str, bytes], report: Report) -> list[Example]:
             if is_brat(text):
                 raise InputError(f"{name}: holds brat annotations. Name it X.ann, and put its text beside it in X.txt.")
             if Path(name).suffix == ".txt" and (beside := Path(name).with_suffix(".ann")).is_file():
-                return read_brat(decode(read_bytes(beside), str(beside)), text, str(beside), report)
+                return read_brat({str(beside): read_bytes(beside)}, report)
             return read_columns(text, name, report)
         records += found
     return examples_from(records, report)
-
-
-def _read_brat_files(files: dict[str, bytes], report: Report) -> list[Example]:
-    examples = []
-    for name, data in files.items():
-        stem, suffix = name[:-4], name[-4:].lower()
-        if suffix == ".ann":
-            beside = stem + ".txt"
-            if beside not in files and not Path(beside).is_file():
-                report.bad(name, f"its text, {beside}, is missing")
-                continue
-            text = decode(files[beside] if beside in files else read_bytes(beside), beside)
-            examples += read_brat(decode(data, name), text, name, report)
-        elif stem + ".ann" not in files:
-            report.note("files left out because they have no .ann", name)
-    return examples

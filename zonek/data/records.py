@@ -7,7 +7,7 @@ from zonek.data import fields
 from zonek.data.containers import Record
 from zonek.data.copies import merge_copies
 from zonek.data.example import Example
-from zonek.data.label_studio import BOOKKEEPING, flatten_tasks
+from zonek.data.label_studio import BOOKKEEPING, NOBODY_LABELLED, flatten_tasks
 from zonek.data.offsets import resolve
 from zonek.data.report import BadRecord, Report, Unlabelled
 from zonek.data.spans import UNIT_KEY, from_labelling_tool, holds_spans, read_spans
@@ -22,38 +22,31 @@ def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
     names = list(dict.fromkeys(name for record in records for name in record.values))
     label_key = _label_key(records, names, report)
     labels = [record.values.get(label_key) for record in records]
-    tagged = not any(map(holds_spans, labels)) and any(map(holds_tags, labels))
+    tagged = not any(map(holds_spans, labels)) and ("tokens" in names or any(map(holds_tags, labels)))
     from_tool = "annotation_id" in names or any(map(from_labelling_tool, labels))
     if not from_tool and len({record.source for record in records}) > 1:
         raise several_files(report.source, dict.fromkeys(record.source for record in records))
-    text_key = _text_key(records, [name for name in names if name != label_key], tagged, report)
+    text_key = _text_key(records, names, label_key, tagged, report)
     if tagged:
         return read_tokens(records, text_key, label_key, report)
 
-    kept, drafts = [], []
-    json_min = "annotation_id" in names or any(_is_label_studio(value) for value in labels)
-    for record, value in zip(records, labels, strict=True):
-        with report.record(record.where):
-            if label_key not in record.values and not json_min:  # JSON-MIN omits the key where nothing was marked
+    json_min = "annotation_id" in names or any(map(_is_label_studio, labels))
+    drafts = {}
+    for index, (_, where, values) in enumerate(records):
+        with report.record(where):
+            if not labels[index] and values.get("annotation_id", 0) in (None, ""):
+                report.note(NOBODY_LABELLED, where)
+            elif label_key in values or json_min:  # JSON-MIN omits the key where nothing was marked
+                text = check_text(values.get(text_key))
+                drafts[index] = read_spans(text, labels[index] or [], values.get(UNIT_KEY), where, report)
+            else:
                 raise BadRecord(f"it has no {label_key!r}, which is an empty list for a text without entities")
-            if not value and record.values.get("annotation_id", 0) in (None, ""):
-                report.note("tasks left out because nobody labelled them", record.where)
-                continue
-            text = check_text(record.values.get(text_key))
-            if (
-                json_min
-                and text.startswith(("http://", "https://", "s3://", "gs://", "/data/"))
-                and text.endswith(".txt")
-            ):
-                raise BadRecord(f"it holds the address {text!r} in place of the text")
-            drafts.append(
-                read_spans(
-                    text, [] if value in (None, "") else value, record.values.get(UNIT_KEY), record.where, report
-                )
-            )
-            kept.append(record)
-    pairs = [(record, example) for record, example in zip(kept, resolve(drafts, report), strict=True) if example]
-    return merge_copies(pairs, report) if from_tool else [example for _, example in pairs]
+    read = {i: example for i, example in zip(drafts, resolve(list(drafts.values()), report), strict=True) if example}
+    if not from_tool:
+        return list(read.values())
+    # Where the labelled copy of a text was skipped, the unlabelled ones must not stand in for it.
+    lost = {str(record.values.get(text_key)) for i, record in enumerate(records) if labels[i] and i not in read}
+    return merge_copies(((records[i], e) for i, e in read.items() if e["entities"] or e["text"] not in lost), report)
 
 
 def several_files(source: str, names: Iterable[str]) -> InputError:
@@ -86,11 +79,12 @@ def _label_key(records: list[Record], names: list[str], report: Report) -> str:
     return present[0]
 
 
-def _text_key(records: list[Record], names: list[str], tagged: bool, report: Report) -> str:
+def _text_key(records: list[Record], names: list[str], label_key: str, tagged: bool, report: Report) -> str:
     usual = fields.TOKENS + fields.TEXT if tagged else fields.TEXT
     given = report.options.text_column_name
     if not given and not fields.matching(names, usual):  # in Label Studio the user names the field
-        strings = [name for name in names if name not in BOOKKEEPING and isinstance(records[0].values.get(name), str)]
+        others = (name for name in names if name not in (*BOOKKEEPING, label_key))
+        strings = [name for name in others if isinstance(records[0].values.get(name), str)]
         if len(strings) == 1:
             return strings[0]
     return fields.pick(names, given, usual, "text_column_name", report.source)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from zonek.data.offsets import ANY_END, ANY_UNIT, CODE_POINTS, EXCLUSIVE, Draft, Mark
-from zonek.data.options import OFFSET_UNITS
+from zonek.data.offsets import CODE_POINTS, EXCLUSIVE, Draft, Mark
+from zonek.data.options import OFFSET_UNITS, SPAN_ENDS
 from zonek.data.report import BadRecord, Report, show
 from zonek.errors import InputError
 
@@ -22,27 +22,30 @@ class Layout:
 
 LAYOUTS = (
     Layout("start", "end"),  # zonek, Label Studio
-    Layout("start_offset", "end_offset", units=ANY_UNIT),  # doccano
-    Layout("start_idx", "end_idx", ends=ANY_END),  # CMeEE: v1 is inclusive, V2 exclusive
+    Layout("start_offset", "end_offset", units=OFFSET_UNITS),  # doccano
+    Layout("start_idx", "end_idx", ends=SPAN_ENDS),  # CMeEE: v1 is inclusive, V2 exclusive
     Layout("first", "last", ends=("inclusive",)),  # CLUENER, once flattened
     Layout("offset", None),  # cMedQANER
 )
 LABEL_KEYS = ("label", "labels", "type", "entity_group", "entity_type")
 SURFACE_KEYS = ("word", "text", "entity", "mention")
+_ADDRESS = re.compile(r"(\w+://|/data/)\S+\.txt")  # from Label Studio's valueType="url"
 UNIT_KEY = "offset_unit"  # written by `zonek convert --to doccano`, and kept by doccano as metadata
 
 
 def read_spans(text: str, value: Any, stated_unit: object, where: str, report: Report) -> Draft:
+    if _ADDRESS.fullmatch(text):
+        raise BadRecord(f"it holds the address {text!r} in place of the text")
     spans = _as_objects(value)
     if not spans:
         return Draft(where, text, [])
     layout = _layout_of(spans[0])
     marks = [mark for span in spans for mark in _marks(span, where, report)]
     if all(mark.surface is not None for mark in marks):
-        units, ends = ANY_UNIT, tuple(dict.fromkeys(layout.ends + ANY_END))
+        units, ends = OFFSET_UNITS, tuple(dict.fromkeys(layout.ends + SPAN_ENDS))
     else:
-        units, ends = ANY_UNIT if "labels" in spans[0] else layout.units, layout.ends
-    if stated_unit in OFFSET_UNITS and len(units) > 1 and not report.options.offset_unit:
+        units, ends = OFFSET_UNITS if "labels" in spans[0] else layout.units, layout.ends
+    if stated_unit in OFFSET_UNITS and len(units) > 1:
         return Draft(where, text, marks, (str(stated_unit),), ends)
     return Draft(where, text, marks, units, ends)
 

@@ -15,7 +15,7 @@ from zonek.data.text import lines_of
 from zonek.data.tokens import as_tags
 
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
-_LIST_CELL = re.compile(r"""(^|[\t,;|])"?(\[\s*[\[{'"\]\d]|\{['"]).*[\]}]""")
+_LIST_CELL = re.compile(r"""(^|[\t,;|]) *"?(\[\s*[\[{('"\]\d]|\{['"]).*[\]}]""")
 
 
 def labelled_rows(text: str, source: str, report: Report) -> Iterator[Record] | None:
@@ -31,7 +31,7 @@ def labelled_rows(text: str, source: str, report: Report) -> Iterator[Record] | 
 
 
 def _ends_with_tags(line: str, separator: str) -> bool:
-    tags = as_tags(line.rstrip(separator).rpartition(separator)[2].strip('"'))
+    tags = as_tags(line.rstrip(separator).rpartition(separator)[2].strip('" '))
     return len(tags) > 1 and all(parse_tag(tag) or tag.isdecimal() for tag in tags)
 
 
@@ -51,7 +51,7 @@ def _with_lists(records: Iterator[Record], report: Report) -> Iterator[Record]:
 
 def _parse(cell: str) -> Any:
     """A list as JSON, Python or NumPy prints it. NumPy writes no commas, and Python would join its strings."""
-    literal = cell.strip()
+    literal = cell.strip().replace(",\xa0", ", ")
     if not _LIST_CELL.fullmatch(literal) and literal not in ("[]", "{}"):
         return cell
     try:

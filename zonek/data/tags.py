@@ -15,18 +15,19 @@ BARE_LABEL = "ENTITY"
 REPAIRED = "tag sequences repaired"
 _PREFIXED = re.compile(r"(?P<role>[BIMELSU])(?:[-_](?P<label>\S.*))?", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>\S+)[-_](?P<role>[BIMELSU])")
-_SECOND_TAG = re.compile(r"[\t\x02,;]|\s(O|[BIMELSU][-_]\S+)(\s|$)")
+_FULL_WIDTH = re.compile("[Ａ-Ｚａ-ｚ－＿]")
+_NOT_ONE_TAG = re.compile(r"[\x00-\x1f,;，|]|\s(O|[BIMELSU][-_]\S+)(\s|$)")
 
 
 @lru_cache(maxsize=4096)
 def parse_tag(cell: str) -> Tag | None:
     cell = cell.strip()
-    if not cell[:2].isascii():  # typed full-width
+    if _FULL_WIDTH.search(cell):
         cell = unicodedata.normalize("NFKC", cell)
     if cell in ("O", "o"):
         return "O", ""
     match = _PREFIXED.fullmatch(cell) or _SUFFIXED.fullmatch(cell)
-    if not match or _SECOND_TAG.search(cell) or (len(cell) == 1 and cell.islower()):
+    if not match or _NOT_ONE_TAG.search(cell) or (len(cell) == 1 and cell.islower()):
         return None
     return ROLES[match["role"].upper()], match["label"] or ""
 

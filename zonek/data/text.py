@@ -1,6 +1,7 @@
 """Bytes to text, and text to lines."""
 
 import io
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,7 +23,9 @@ def read_bytes(path: str | Path) -> bytes:
 
 
 def decode(data: bytes, source: str) -> str:
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "big5"], threshold=1.0).best()
+    # By score alone, valid UTF-8 with a few invisible characters loses to a garbled GBK reading.
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "big5"], threshold=math.inf)
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None:
         raise InputError(f"{source}: not text in UTF-8, UTF-16, GBK or Big5. Save it again as UTF-8.")
     return str(match).removeprefix("\ufeff")

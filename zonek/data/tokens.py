@@ -1,6 +1,7 @@
 """Records that hold tokens and as many tags."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from zonek.data.containers import Record
@@ -30,14 +31,15 @@ def read_tokens(records: Sequence[Record], text_key: str, label_key: str, report
             f"{report.source}: {label_key} are integers, and the file does not hold their names. Give the names in "
             "order, as in --tag_names O B-PER I-PER, or save the dataset as Parquet, which keeps them."
         )
-    closed = marks_ends(filter(None, map(parse_tag, [*seen, *",".join(report.options.tag_names or []).split(",")])))
+    closed = marks_ends(filter(None, map(parse_tag, [*seen, *report.options.names])))
+    read = cache(lambda name: read_tag(name, report))
     examples = []
     for _, where, values in records:
         with report.record(where):
             for key in (text_key, label_key):
                 if values.get(key) is None:
                     raise BadRecord(f"it has no {key!r}")
-            tags = [read_tag(tag, report) for tag in as_tags(values[label_key])]
+            tags = [read(str(tag)) for tag in as_tags(values[label_key])]
             tokens = _as_tokens(values[text_key], len(tags))
             if len(tokens) != len(tags):
                 raise BadRecord(f"{len(tokens)} tokens have {len(tags)} tags")

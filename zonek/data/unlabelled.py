@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ def read_records(path: str | Path | None, text_column_name: str | None = None) -
     With no path, standard input is read line by line as it arrives.
     """
     report = _Strict(STDIN if path is None else str(path), ReadOptions(text_column_name=text_column_name))
-    key = None
+    key = text_column_name or "text"
     for _, where, values in _from_lines(_stdin(), report) if path is None else _from_file(Path(path), report):
         with report.record(where):
             inner = values["data"] if is_task(values) else values
@@ -63,8 +63,12 @@ def _as_text(value: Any, where: str, report: Report) -> str:
 
 
 def _stdin() -> Iterator[str]:
+    """UTF-8 only: one line is too little to tell an encoding from."""
     for number, data in enumerate(sys.stdin.buffer, 1):
-        yield decode(data, f"{STDIN}, line {number}").rstrip("\r\n")
+        try:
+            yield data.decode("utf-8-sig").rstrip("\r\n")
+        except UnicodeDecodeError:
+            raise InputError(f"{STDIN}, line {number}: not UTF-8. Give the file by its name instead.") from None
 
 
 def _from_file(path: Path, report: Report) -> Iterable[Record]:
@@ -73,49 +77,55 @@ def _from_file(path: Path, report: Report) -> Iterable[Record]:
         raise several_files(str(path), files)
     ((source, data),) = files.items()
     if data.startswith(b"PAR1"):
-        records = parquet_records(data, source, report)
-        return (record._replace(values=json.loads(json.dumps(record.values, default=str))) for record in records)
+        return map(_serialisable, parquet_records(data, source, report))
     text = decode(data, source)
     suffix = Path(source.removesuffix(".gz")).suffix.lower()
-    if (strings := _json_array(text)) and all(isinstance(item, str) for item in strings):
-        if suffix == ".json" or len(strings) > 1:
-            return (Record(source, f"{source}, record {n}", _as_record(s, report)) for n, s in enumerate(strings, 1))
-    elif (strings and isinstance(strings[0], dict)) or suffix in (".json", ".jsonl", ".ndjson"):
+    array = _json_array(text)
+    if array and all(isinstance(item, str) for item in array) and suffix != ".txt":
+        return _plain(array, "record", report)
+    if (array and isinstance(array[0], dict)) or suffix in (".json", ".jsonl", ".ndjson"):
         return json_records(text, source, report)
-    given = report.options.text_column_name
-    header = find_header(text, [given] if given else fields.TEXT)
-    first = next(islice(lines_of(text), 1), "")
-    if suffix in (".csv", ".tsv") and text.strip():  # with no such header, the first row is listed in the refusal
-        return table_records(text, *(header or (1, max("\t,;", key=first.count))), source, report)
-    if header and json_object(first) is None and (given or (header[0] == 1 and header[1] in first)):
+    if header := _header(text, suffix, report.options.text_column_name):
         return table_records(text, *header, source, report)
-    if given and json_object(first) is None and any(separator in first for separator in "\t,"):
-        return table_records(text, 1, max("\t,", key=first.count), source, report)
     return _from_lines(lines_of(text), report)
 
 
-def _json_array(text: str) -> list[Any] | None:
+def _serialisable(record: Record) -> Record:
+    """Dates and bytes become strings, and NaN null."""
+    return record._replace(values=json.loads(json.dumps(record.values, default=str), parse_constant=lambda _: None))
+
+
+def _json_array(text: str) -> list[Any]:
     try:
-        value = json.loads(text) if text.lstrip().startswith("[") else None
+        return json.loads(text) if text.lstrip().startswith("[") else []
     except (ValueError, RecursionError):
+        return []
+
+
+def _header(text: str, suffix: str, column: str | None) -> tuple[int, str] | None:
+    """Where a table's header is. Commas are common in prose, so a table needs a name or an option that says so."""
+    first = next(lines_of(text), "")
+    if not text.strip() or json_object(first):
         return None
-    return value
+    header = find_header(text, [column] if column else fields.TEXT)
+    separator = max("\t,;", key=first.count)
+    if suffix in (".csv", ".tsv") or (column and (header or separator in first)):
+        return header or (1, separator)  # if the column is not there, the refusal lists the first row
+    return header if header == (1, "\t") and "\t" in first else None  # Excel's "Unicode Text" is a .txt
 
 
 def _from_lines(lines: Iterator[str], report: Report) -> Iterator[Record]:
     """The first line that is not blank decides between text and JSON Lines."""
-    source = report.source
-    for number, line in enumerate(lines, 1):
-        if json_object(line):
-            yield from json_lines(chain([""] * (number - 1), [line], lines), source, report)
-            return
-        if line.strip() and report.options.text_column_name not in (None, "text"):
-            raise InputError(f"{source}: plain text has no column {report.options.text_column_name!r}.")
-        yield Record(source, f"{source}, line {number}", _as_record(line, report))
+    head = []
+    for line in lines:
+        head.append(line)
         if line.strip():
-            for later, text in enumerate(lines, number + 1):
-                yield Record(source, f"{source}, line {later}", {"text": text})
+            break
+    if head and json_object(head[-1]):
+        return json_lines(chain(head, lines), report.source, report)
+    return _plain(chain(head, lines), "line", report)
 
 
-def _as_record(text: str, report: Report) -> dict[str, Any]:
-    return {report.options.text_column_name or "text": text}
+def _plain(texts: Iterable[str], unit: str, report: Report) -> Iterator[Record]:
+    for number, text in enumerate(texts, 1):
+        yield Record(report.source, f"{report.source}, {unit} {number}", {"text": text})
