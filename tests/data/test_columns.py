@@ -88,6 +88,7 @@ def test_forms_of_one_file_read_alike(form, write, read, caplog):
     ("content", "warning"),
     [
         ("第三批标注,\n,\nword,tag\n" + CLEAN.replace(" ", ","), "title lines skipped: 1 (first at line 1"),
+        ("# key = value\r\n" * 18 + CLEAN, "title lines skipped: 18"),
         (CLEAN.replace("去", "# sent_id = 2\n去"), "comment lines skipped: 1 (first at line 5)"),
         ("林禾 B-NP B-PER\n来 B-VP O\n\n去 B-VP O\n青岛 B-NP B-LOC\n", "--label_column_name 2"),
         (CLEAN.replace("B-", "I-"), "tag sequences repaired: 2 (first at line 1)"),

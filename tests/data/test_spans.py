@@ -70,6 +70,13 @@ def test_a_bad_record_is_named_or_skipped(line, cause, write, read, refused, cap
     assert "bad records skipped: 1" in caplog.text
 
 
+def test_labels_spelled_almost_alike_are_reported(write, read, caplog):
+    assert read(write([{"text": TEXT, "label": [[0, 2, "PER"], [3, 5, "ｐｅｒ"]]}])) == [
+        [TEXT, "林禾/PER", "青岛/ｐｅｒ"]
+    ]
+    assert "'ｐｅｒ' beside 'PER'" in caplog.text
+
+
 def test_broken_json(write, refused):
     refused(write('[\n{"text": "青岛", "entities": []},\n]'), "line 3", "not valid JSON")
     refused(write('// 第三批\n{"text": "青岛", "entities": []}\n'), "line 1", "JSON")
@@ -156,8 +163,8 @@ def test_brat(write, read, caplog):
     files = {
         "a.txt": TEXT,
         "a.ann": "T1\tPER 0 2\t林禾\nT2\tLOC 3 5\t青岛\n*\tAlias T1 T2\n",
-        "b.txt": "\ufeff😀去青\r\n岛",
-        "b.ann": "T1\tLOC 4 6;7 8\t青\r 岛\n",
+        "b.TXT": "\ufeff😀去青\r\n岛",
+        "b.ANN": "T1\tLOC 4 6;7 8\t青\r 岛\n",
         "c.txt": "没标过",
         "annotation.conf": "[entities]",
     }

@@ -20,18 +20,17 @@ def is_brat(text: str) -> bool:
 def read_brat(files: dict[str, bytes], report: Report) -> list[Example]:
     """One example for each .ann file. A text that is not among `files` is looked for on disk."""
     examples = []
-    for name, data in files.items():
-        stem, suffix = name[:-4], name[-4:]
-        if suffix == ".ann":
-            beside = stem + ".txt"
-            if beside in files or Path(beside).is_file():
-                examples += _document(
-                    name, data, beside, files[beside] if beside in files else read_bytes(beside), report
-                )
-            else:
-                report.bad(name, f"its text, {beside}, is missing")
-        elif stem + ".ann" not in files:
-            report.note("files left out because they have no .ann", name)
+    unused = dict(files)
+    for name in [name for name in files if name.lower().endswith(".ann")]:
+        places = (name[:-4] + suffix for suffix in (".txt", ".TXT"))
+        if beside := next((place for place in places if place in files or Path(place).is_file()), None):
+            text_data = unused.pop(beside) if beside in unused else read_bytes(beside)
+            examples += _document(name, files[name], beside, text_data, report)
+        else:
+            report.bad(name, f"its text, {name[:-4]}.txt, is missing")
+        del unused[name]
+    for name in unused:
+        report.note("files left out because they have no .ann", name)
     return examples
 
 

@@ -13,7 +13,7 @@ from zonek.data.report import BadRecord, Report, show
 from zonek.data.text import lines_of
 from zonek.errors import InputError
 
-_JSON_START = re.compile(r"""((//|```|# ).*\s+)*\s*(\{\s*["'}]|\[\s*([{\[]|\]\s*$))""")
+_JSON_START = re.compile(r"""((//|```|# ).*+\s++)*\s*(\{\s*["'}]|\[\s*([{\[]|\]\s*$))""")
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)  # a raw tab inside a string is clear enough
 
@@ -151,6 +151,7 @@ def table_records(text: str, header_line: int, separator: str, source: str, repo
                 if twice := [name for name in names if name and names.count(name) > 1]:
                     raise InputError(f"{where}: two columns are named {twice[0]!r}. Rename one.")
             elif len(names) == 1 or any(cell.strip() for cell in cells):
+                report.note("short rows filled with empty cells", where, 0 < len(cells) < len(names))
                 with report.record(where):
                     yield Record(source, where, _row(names, cells, separator))
             where = f"{source}, line {header_line + reader.line_num}"

@@ -8,6 +8,7 @@ from zonek.data.brat import is_brat, read_brat
 from zonek.data.columns import read_columns
 from zonek.data.containers import Record, arrow_records, is_json, json_records, parquet_records
 from zonek.data.example import Example
+from zonek.data.fields import plain
 from zonek.data.options import ReadOptions
 from zonek.data.records import examples_from, several_files
 from zonek.data.report import Report, Unlabelled
@@ -47,9 +48,17 @@ def read_source(path: Path, report: Report) -> list[Example]:
         examples = read_files(files_in(path), report)
     if not examples:
         raise InputError(f"{path}: holds no labelled examples. {'; '.join(report.warnings())}".strip())
-    if not any(example["entities"] for example in examples):
-        report.note("texts in a file without any entity, usable for prediction only", "the start", len(examples))
+    _note_labels(examples, report)
     return examples
+
+
+def _note_labels(examples: list[Example], report: Report) -> None:
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(entity["label"] for example in examples for entity in example["entities"]):
+        if (first := spellings.setdefault(plain(label).rstrip(".。"), label)) != label:
+            report.note("labels kept apart from one spelled almost alike", f"{label!r} beside {first!r}")
+    if not spellings:
+        report.note("texts in a file without any entity, usable for prediction only", "the start", len(examples))
 
 
 def read_dataset(dataset: Any, report: Report) -> list[Example]:
@@ -58,7 +67,7 @@ def read_dataset(dataset: Any, report: Report) -> list[Example]:
 
 
 def read_files(files: dict[str, bytes], report: Report) -> list[Example]:
-    if any(name.endswith(".ann") for name in files):
+    if any(name.lower().endswith(".ann") for name in files):
         return read_brat(files, report)
     records: list[Record] = []
     for name, data in files.items():
@@ -74,7 +83,7 @@ def read_files(files: dict[str, bytes], report: Report) -> list[Example]:
                 raise several_files(report.source, files)
             if is_brat(text):
                 raise InputError(f"{name}: holds brat annotations. Name it X.ann, and put its text beside it in X.txt.")
-            if Path(name).suffix == ".txt" and (beside := Path(name).with_suffix(".ann")).is_file():
+            if Path(name).suffix.lower() == ".txt" and (beside := Path(name).with_suffix(".ann")).is_file():
                 return read_brat({str(beside): read_bytes(beside)}, report)
             return read_columns(text, name, report)
         records += found
