@@ -1,0 +1,59 @@
+"""Finds a checkpoint's files, in a folder or on the Hub, and says plainly what is wrong with them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+from transformers.utils import cached_file
+
+from .configuration_zonek import FORMAT_VERSION
+
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+
+
+class CheckpointError(OSError):
+    pass
+
+
+def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in _HUB_OPTIONS if options.get(name) is not None}
+
+
+def find_file(source: str | PathLike, name: str, options: Mapping[str, Any]) -> Path:
+    try:
+        path = cached_file(source, name, **hub_options(options), _raise_exceptions_for_missing_entries=False)
+    except OSError as error:
+        raise CheckpointError(
+            f"{source} is neither a folder nor a model that can be fetched from the Hub. Check the name, the "
+            f"network, and `hf auth login` if it is private. ({str(error).splitlines()[0]})"
+        ) from error
+    if path is None:
+        raise CheckpointError(f"{source} has no {name}. Name a whole model folder, or copy the model again.")
+    return Path(path)
+
+
+@contextmanager
+def reading(source: str | PathLike, name: str) -> Iterator[None]:
+    try:
+        yield
+    except (SafetensorError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        raise CheckpointError(f"{name} in {source} is cut off or damaged ({error}). Copy it again.") from error
+
+
+def read_json(source: str | PathLike, name: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    with reading(source, name):
+        return json.loads(find_file(source, name, options).read_text("utf-8"))
+
+
+def read_config(source: str | PathLike, options: Mapping[str, Any]) -> dict[str, Any]:
+    config = read_json(source, "config.json", options)
+    if config.get("format_version", FORMAT_VERSION) > FORMAT_VERSION:
+        raise CheckpointError(
+            f"{source} has checkpoint format {config['format_version']}, and this zonek reads up to "
+            f"{FORMAT_VERSION}. Upgrade zonek."
+        )
+    return config

@@ -1,0 +1,38 @@
+"""The two layers that read a character's neighbours before the CRF."""
+
+import torch
+from torch import Tensor, nn
+
+from .soft_lexicon import at_places
+
+
+class ShortSequenceCnn(nn.Module):
+    def __init__(self, in_size: int, size: int) -> None:
+        super().__init__()
+        self.conv = nn.Linear(in_size, size)  # a convolution of width 1
+
+    def forward(self, states: Tensor, is_character: Tensor) -> Tensor:
+        """[batch, tokens, size]: the maximum over each character and its two neighbours."""
+        # Nothing that tanh gives is below -1, so padding never wins.
+        local = self.conv(states).tanh().masked_fill(~is_character[..., None], -1.0)
+        edged = nn.functional.pad(local, (0, 0, 1, 1), value=-1.0)
+        return torch.maximum(torch.maximum(edged[:, :-2], edged[:, 2:]), local)
+
+
+class BiLstm(nn.Module):
+    """Each direction reads its sentence first and the padding last, so padding reaches no real token.
+
+    On a CPU this is over twice as fast as a packed sequence, and it exports to ONNX.
+    """
+
+    def __init__(self, in_size: int, size: int) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(in_size, size, batch_first=True)
+        self.leftward = nn.LSTM(in_size, size, batch_first=True)
+
+    def forward(self, states: Tensor, attention_mask: Tensor) -> Tensor:
+        """[batch, tokens, 2 * size]"""
+        positions = torch.arange(states.shape[1], device=states.device)
+        mirrored = torch.where(attention_mask > 0, attention_mask.sum(1, keepdim=True) - 1 - positions, positions)
+        leftward = at_places(self.leftward(at_places(states, mirrored))[0], mirrored)
+        return torch.cat([self.rightward(states)[0], leftward], dim=2)

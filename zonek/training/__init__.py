@@ -1,0 +1,1 @@
+"""From labelled examples and an encoder to a saved model."""

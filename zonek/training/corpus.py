@@ -1,0 +1,76 @@
+"""The data flags of `zonek train`, and the splits that they name."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zonek.data import Example, ReadOptions, hold_out, read_examples, read_splits
+from zonek.errors import InputError
+from zonek.training.arguments import HOLD_OUT_SEED, setting
+
+logger = logging.getLogger(__name__)
+
+Splits = dict[str, list[Example]]
+
+
+class NamedCorpus(NamedTuple):
+    load: Callable[[str | None], Splits]
+    citation: str
+
+
+@dataclass(kw_only=True)
+class DataArguments:
+    train_file: str | None = setting(None, "Labelled examples to learn from, in any supported format.")
+    validation_file: str | None = setting(None, "Examples that choose the best checkpoint. Default: held out.")
+    test_file: str | None = setting(None, "Examples that are scored once, at the end.")
+    dataset_name: str | None = setting(None, "A Hub dataset, a saved one, or with run_ner.py a named corpus.")
+    dataset_config_name: str | None = setting(None, "The configuration of a Hub dataset.")
+    data_dir: str | None = setting(None, "Your copy of a named corpus, instead of a download.")
+    max_train_samples: int | None = setting(None, "Use only the first so many training examples.")
+    max_eval_samples: int | None = setting(None, "Use only the first so many dev examples.")
+    max_predict_samples: int | None = setting(None, "Use only the first so many test examples.")
+    preprocessing_num_workers: int | None = setting(None, "Processes for `datasets.map`.")
+    card_examples: int = setting(0, "Quote so many training texts in the model card.")
+
+
+def load_splits(
+    data: DataArguments, reading: ReadOptions, corpora: Mapping[str, NamedCorpus], validation_fraction: float
+) -> Splits:
+    """A file replaces the dataset's split of the same name."""
+    splits: Splits = {}
+    if data.dataset_name in corpora:
+        splits = corpora[data.dataset_name].load(data.data_dir)
+    elif data.data_dir:
+        known = ", ".join(corpora) or "only run_ner.py, in zonek's repository, has them"
+        raise InputError(f"--data_dir goes with the --dataset_name of a named corpus: {known}.")
+    elif data.dataset_name:
+        splits = read_splits(data.dataset_name, data.dataset_config_name, **asdict(reading))
+    files = {"train": data.train_file, "validation": data.validation_file, "test": data.test_file}
+    splits |= {name: read_examples(path, **asdict(reading)) for name, path in files.items() if path}
+    if "train" in splits and "validation" not in splits and validation_fraction:
+        splits["train"], splits["validation"] = hold_out(splits["train"], validation_fraction, HOLD_OUT_SEED)
+        logger.warning("No dev split was given, so %d training examples are held out.", len(splits["validation"]))
+    limits = {"train": data.max_train_samples, "validation": data.max_eval_samples, "test": data.max_predict_samples}
+    if any(limit is not None and limit < 1 for limit in limits.values()):
+        raise InputError("--max_train_samples, --max_eval_samples and --max_predict_samples must be above 0.")
+    return {name: splits[name][:limit] for name, limit in limits.items() if name in splits}
+
+
+def describe_source(data: DataArguments, corpora: Mapping[str, NamedCorpus], train: list[Example]) -> dict[str, Any]:
+    """For the model card. A local folder's name stays private."""
+    name = None if data.train_file else data.dataset_name
+    return {
+        "dataset": name if name in corpora or (name and not Path(name).exists()) else None,
+        "dataset_citation": corpora[name].citation if name in corpora else None,
+        "examples": [example["text"] for example in train[: data.card_examples]],
+    }
+
+
+def report_unknown_labels(name: str, examples: Iterable[Example], known: Iterable[str]) -> None:
+    counts = Counter(entity["label"] for example in examples for entity in example["entities"])
+    if unknown := sorted(counts.keys() - set(known)):
+        listed = ", ".join(f"{label} ({counts[label]})" for label in unknown)
+        logger.warning("%s has labels that the model is not trained on: %s. They count as missed.", name, listed)

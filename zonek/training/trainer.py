@@ -1,0 +1,217 @@
+"""transformers' Trainer, for span models."""
+
+import logging
+from contextlib import nullcontext
+from itertools import accumulate
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import EvalPrediction, Trainer, TrainingArguments
+from transformers.trainer_utils import EvalLoopOutput
+
+from zonek.data import hold_out
+from zonek.errors import InputError
+from zonek.evaluation.metric import SpanF1
+from zonek.evaluation.parallel import find_spans_together
+from zonek.model.checkpoint import read_config
+from zonek.model.model_card import MEASURES, write_model_card
+from zonek.model.pipeline_zonek import ZonekPipeline
+from zonek.training.adversarial import FastGradient
+from zonek.training.arguments import HOLD_OUT_SEED, ZonekTrainingArguments, default_epochs
+from zonek.training.batches import ZonekCollator, split_batch
+from zonek.training.checkpoints import last_whole_checkpoint, staged
+from zonek.training.optimization import freeze_encoder, parameter_groups
+from zonek.training.record import record_scores, record_settings
+
+logger = logging.getLogger(__name__)
+
+
+class ZonekTrainer(Trainer):
+    """Trains on rows from `processor.encode_examples`, and scores any dataset that has `text` and `entities`."""
+
+    args: ZonekTrainingArguments
+    model: Any
+
+    def __init__(
+        self,
+        model: Any,
+        args: TrainingArguments | None = None,
+        data_collator: Any = None,
+        train_dataset: Any = None,
+        eval_dataset: Any = None,
+        processing_class: Any = None,
+        **options: Any,
+    ) -> None:
+        args = ZonekTrainingArguments.of(args or ZonekTrainingArguments())
+        model.processor = processing_class or model.processor
+        if args.n_gpu > 1:
+            logger.warning("Using one GPU. To use all %d, start the script with `accelerate launch`.", args.n_gpu)
+            args._n_gpu = 1
+        if eval_dataset is None and args.eval_strategy != "no":
+            if train_dataset is not None and args.validation_fraction:
+                train_dataset, eval_dataset = _hold_out_rows(train_dataset, args.validation_fraction)
+            else:
+                args.eval_strategy, args.load_best_model_at_end = "no", False
+        if args.num_train_epochs is None:
+            args.num_train_epochs = default_epochs(len(train_dataset or ()) or 1)
+        if args.freeze_encoder:
+            freeze_encoder(model)
+        collator = data_collator or ZonekCollator(model.processor)
+        super().__init__(model, args, collator, train_dataset, eval_dataset, model.processor, **options)
+        self._share_of_batch = 1.0
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> Any:  # type: ignore[override]
+        if resume_from_checkpoint is True:  # the Trainer would take the highest number, whole or not
+            whole = last_whole_checkpoint(Path(self.args.output_dir))
+            if whole is None:
+                raise InputError(f"{self.args.output_dir} has no whole checkpoint to resume from.")
+            resume_from_checkpoint = str(whole)
+        record_settings(self.model.config, self.args)
+        return super().train(resume_from_checkpoint, **options)
+
+    def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
+        if self.optimizer is None:
+            kind, options = self.optimizer_cls_and_kwargs or self.get_optimizer_cls_and_kwargs(self.args, self.model)
+            if self.args.adamax:
+                kind, options = torch.optim.Adamax, {}
+            self.optimizer = kind(parameter_groups(self.model, self.args), **options)
+        return self.optimizer
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        if self.lr_scheduler is None and (decay := self.args.epoch_lr_decay):
+            epoch = ceil(len(self.get_train_dataloader()) / self.args.gradient_accumulation_steps)
+            self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
+                optimizer or self.optimizer, lambda step: decay ** (step // epoch)
+            )
+        return super().create_scheduler(num_training_steps, optimizer)
+
+    def training_step(self, model: nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
+        parts = list(split_batch(inputs, self.args.max_pass_tokens))
+        losses = []
+        for part in parts:
+            self._share_of_batch = len(part["input_ids"]) / len(inputs["input_ids"])
+            is_last = part is parts[-1]
+            if self.args.fgm_epsilon:
+                attack = FastGradient(self.model.bert.embeddings.fused, self.args.fgm_epsilon)
+                with attack.watching():
+                    losses.append(self._run_pass(model, part, is_last=False))
+                with attack.attacking():
+                    self._run_pass(model, part, is_last=is_last)
+            else:
+                losses.append(self._run_pass(model, part, is_last=is_last))
+        self._share_of_batch = 1.0
+        loss = torch.stack(losses).sum()
+        if not loss.isfinite():
+            raise InputError(
+                f"The loss became {float(loss)} at step {self.state.global_step + 1}, so training stopped. Lower "
+                "--learning_rate and --head_learning_rate, or train in fp32 with --bf16 false."
+            )
+        return loss
+
+    def _run_pass(self, model: nn.Module, inputs: dict[str, Tensor], *, is_last: bool) -> Tensor:
+        with nullcontext() if is_last else self.accelerator.no_sync(model):  # processes exchange gradients once
+            return super().training_step(model, dict(inputs))
+
+    def compute_loss(
+        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **unused: Any
+    ) -> Any:  # type: ignore[override]
+        outputs = model(**inputs)
+        loss = outputs["loss"] * self._share_of_batch
+        return (loss, outputs) if return_outputs else loss
+
+    def evaluation_loop(self, dataloader: Any, *unused: Any, metric_key_prefix: str = "eval", **ignored: Any) -> Any:  # type: ignore[override]
+        """Predicts whole texts through the pipeline, so that the score is the one that a user gets."""
+        rows = dataloader.dataset
+        if hasattr(rows, "select_columns"):
+            rows = rows.with_format(None).select_columns([c for c in ("text", "entities") if c in rows.column_names])
+        examples = [row for row in rows if row["text"] is not None]
+        precision = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision, torch.float32)
+        ner = ZonekPipeline(self.model, device=self.args.device, dtype=precision, batch_size=self.args.eval_batch_size)
+        predictions: Any = find_spans_together(ner, [example["text"] for example in examples])
+        references: Any = None
+        metrics = {}
+        if examples and "entities" in examples[0]:
+            references = [example["entities"] for example in examples]
+            scores = SpanF1().compute(predictions=predictions, references=references)
+            metrics = _flatten(scores, by_label=not self.is_in_train)
+            if dataloader.dataset is self.eval_dataset or metric_key_prefix in ("predict", "test"):
+                record_scores(
+                    self.model.config, "eval" if dataloader.dataset is self.eval_dataset else "predict", scores
+                )
+            if self.compute_metrics is not None:
+                metrics |= self.compute_metrics(EvalPrediction(predictions, references))
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
+        return EvalLoopOutput(predictions, references, metrics, len(examples))
+
+    def _load_best_model(self) -> None:
+        super()._load_best_model()
+        self.model.config.training_record = read_config(self.state.best_model_checkpoint or "", {})["training_record"]
+
+    def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
+        """As the Trainer's, but never half written, and without the pickled arguments, which can hold a token."""
+        if self.args.should_save:
+            with staged(Path(output_dir or self.args.output_dir)) as stage:
+                self.model.save_pretrained(stage, state_dict=state_dict)
+
+    def _save_rng_state(self, output_dir: str) -> None:
+        super()._save_rng_state(output_dir)
+        self.accelerator.wait_for_everyone()  # so that the state file, which comes next, marks a whole checkpoint
+
+    def create_model_card(self, model_name: str | None = None, **unused: Any) -> None:  # type: ignore[override]
+        if self.is_world_process_zero():
+            name = model_name or self.hub_model_id or Path(self.args.output_dir).absolute().name
+            write_model_card(self.model.config, self.args.output_dir, name)
+
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        super().init_hf_repo(token, (self.args.hub_private_repo if private is None else private) is not False)
+
+    def push_to_hub(  # type: ignore[override]
+        self,
+        commit_message: str | None = "End of training",
+        *,
+        token: str | None = None,
+        revision: str | None = None,
+        private: bool | None = None,
+        tags: list[str] | str | None = None,
+        **unused: Any,
+    ) -> Any:
+        """Pushes the model alone: `output_dir` may also hold predictions, which quote the user's texts."""
+        if not self.is_world_process_zero():
+            return None
+        token = token or self.args.hub_token
+        if self.hub_model_id is None:
+            self.init_hf_repo(token, private)
+        return self.model.push_to_hub(
+            self.hub_model_id,
+            commit_message=commit_message,
+            token=token,
+            revision=revision or self.args.hub_revision,
+            tags=[tags] if isinstance(tags, str) else tags,
+        )
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        if self.args.hub_strategy != "end":
+            self.push_to_hub(f"Training in progress, step {self.state.global_step}")
+
+
+def _hold_out_rows(rows: Any, fraction: float) -> tuple[Any, Any]:
+    """Split mapped rows by distinct text. A row without text is a further window of the text before it."""
+    texts = list(accumulate(rows["text"], lambda before, text: before if text is None else text))
+    _, dev = hold_out([{"text": text, "entities": []} for text in dict.fromkeys(texts)], fraction, HOLD_OUT_SEED)
+    held = {example["text"] for example in dev}
+    train, validation = (
+        [index for index, text in enumerate(texts) if (text in held) == side] for side in (False, True)
+    )
+    return rows.select(train), rows.select(validation)
+
+
+def _flatten(scores: dict[str, Any], *, by_label: bool) -> dict[str, float]:
+    parts = scores["groups"] | scores["labels"] if by_label else {}
+    flat = {measure: scores[measure] for measure in MEASURES}
+    flat |= {f"{name}_{measure}": part[measure] for name, part in parts.items() for measure in MEASURES}
+    if by_label and scores["nested_support"]:
+        flat["nested_recall"] = scores["nested_recall"]
+    return flat
