@@ -9,6 +9,10 @@ from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.model.spans import Span
 
 
+def is_main_process() -> bool:
+    return PartialState().is_main_process
+
+
 def find_spans_together(ner: ZonekPipeline, texts: Sequence[str]) -> list[list[Span]]:
     """Every process calls this with the same texts, and gets the spans of all of them, in order."""
     state = PartialState()

@@ -1,8 +1,7 @@
 """The data flags of `zonek train`, and the splits that they name."""
 
 import logging
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,10 +66,3 @@ def describe_source(data: DataArguments, corpora: Mapping[str, NamedCorpus], tra
         "dataset_citation": corpora[name].citation if name in corpora else None,
         "examples": [example["text"] for example in train[: data.card_examples]],
     }
-
-
-def report_unknown_labels(name: str, examples: Iterable[Example], known: Iterable[str]) -> None:
-    counts = Counter(entity["label"] for example in examples for entity in example["entities"])
-    if unknown := sorted(counts.keys() - set(known)):
-        listed = ", ".join(f"{label} ({counts[label]})" for label in unknown)
-        logger.warning("%s has labels that the model is not trained on: %s. They count as missed.", name, listed)

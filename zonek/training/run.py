@@ -13,6 +13,7 @@ from transformers import set_seed
 
 from zonek.data import Example, ReadOptions, example_features
 from zonek.errors import InputError, checking_input
+from zonek.evaluation.labels import report_unknown_labels
 from zonek.model.modeling_zonek import ARCHITECTURES, load_model
 from zonek.model.spans import with_predictions
 from zonek.training.arguments import ZonekTrainingArguments, setting
@@ -23,7 +24,6 @@ from zonek.training.corpus import (
     Splits,
     describe_source,
     load_splits,
-    report_unknown_labels,
 )
 from zonek.training.creation import DEFAULT_ARCHITECTURE, DEFAULT_ENCODER, create_model
 from zonek.training.record import hyperparameters, record
