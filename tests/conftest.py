@@ -15,7 +15,10 @@ NAMES = {
     "ORG": ["云杉公司", "星澜社"],
 }
 FRAMES = ["{PER}到了{LOC}。", "{PER}在{ORG}工作！", "我们明天去{LOC}", "{ORG}迁往{LOC}，{PER}也去了。", "今天下雨。"]
-WORDS = "青岛 50 ns\n南京 90 ns\n海口 30 ns\n海南 60 ns\n公司 900 n\n明天 400 t\n工作 800 v\n我们 999 r\n去 500 v\n林禾 2 nr\n"
+WORDS = (
+    "青岛 50 ns\n南京 90 ns\n海口 30 ns\n海南 60 ns\n公司 900 n\n"
+    "明天 400 t\n工作 800 v\n我们 999 r\n去 500 v\n林禾 2 nr\n"
+)
 
 
 def toy_example(rng):
@@ -64,7 +67,7 @@ def encoder(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("encoder")
     characters = sorted(
-        set("".join([*FRAMES, WORDS, *sum(NAMES.values(), [])]).lower() + 'abcxyz"-.医院大学') - set(" \n")
+        set("".join([*FRAMES, WORDS, *map("".join, NAMES.values())]).lower() + 'abcxyz"-.医院大学') - set(" \n")
     )
     vocabulary = ["[PAD]", "[unused1]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters]
     (folder / "vocab.txt").write_text("\n".join(vocabulary) + "\n", "utf-8")
