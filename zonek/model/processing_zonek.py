@@ -66,7 +66,9 @@ class ZonekProcessor(ProcessorMixin):
                 f"A text has {longest} characters and the model reads {limit} at a time. The pipeline takes any "
                 "length, and so does `dataset.map(processor.encode_examples, batched=True)` for training."
             )
-        gold = [None] * len(texts) if entities is None else entities
+        gold = [None] * len(texts) if entities is None else list(map(_checked, texts, entities))
+        if entities is not None and len(entities) != len(texts):
+            raise ValueError(f"There are {len(texts)} texts and {len(entities)} lists of entities. Give one each.")
         rows = [self.encode(*pair) for pair in zip(texts, gold, strict=True)]
         if return_tensors is None:
             return BatchFeature(_columns(rows))
@@ -77,9 +79,11 @@ class ZonekProcessor(ProcessorMixin):
 
         An example's first row repeats its columns and the others hold None, so a mapped split can still be scored.
         """
+        if isinstance(batch["text"], str):
+            raise TypeError("This takes a batch: use `dataset.map(processor.encode_examples, batched=True)`.")
         rows, sources = [], []
         for index, (text, entities) in enumerate(zip(batch["text"], batch["entities"], strict=True)):
-            entities = sorted(entities, key=lambda entity: entity["start"])
+            entities = sorted(_checked(text, entities), key=lambda entity: entity["start"])
             starts = [entity["start"] for entity in entities]
             windows = [window[:2] for window in self.windowing.split_labelled(text, entities)] or [(0, 0)]
             sources += [index] + [None] * (len(windows) - 1)
@@ -134,8 +138,10 @@ class ZonekProcessor(ProcessorMixin):
             raise TypeError(f"Expected a list of words or a mapping of word to tag, not {words!r}.")
         if isinstance(words, Mapping):
             words = [Entry(word, tag=tag or NO_TAG) for word, tag in words.items()]
+        entries = (Entry(word) if isinstance(word, str) else word for word in words)
         extended = copy.copy(self)
-        extended.lexicon = self.lexicon.with_entries(Entry(word) if isinstance(word, str) else word for word in words)
+        # The lines of an open file keep their ends, with which they would match nothing.
+        extended.lexicon = self.lexicon.with_entries(entry._replace(word=entry.word.strip()) for entry in entries)
         if new_tags := extended.lexicon.tags[len(self.lexicon.tags) :]:
             raise ValueError(
                 f"The model was not trained with the word tag {new_tags[0]!r}. Give no tag, or one of: "
@@ -193,6 +199,19 @@ def _character_ids(vocabulary: Mapping[str, int], folds: Mapping[int, int]) -> d
     if "[unused1]" in vocabulary:
         ids |= {chr(code): vocabulary["[unused1]"] for code in range(0x3001) if chr(code).isspace()}
     return ids
+
+
+def _checked(text: str, entities: Entities) -> Entities:
+    """The losses take any span without complaint, and would learn the wrong thing from a bad one."""
+    if isinstance(entities, Mapping):
+        raise TypeError(f"Expected a list of entities for each text, as in `entities=[[...]]`, not {entities}.")
+    for entity in entities:
+        if not 0 <= entity["start"] < entity["end"] <= len(text):
+            raise ValueError(
+                f"The entity {entity} is empty or outside the {len(text)} characters of {text[:20]!r}. Offsets count "
+                "characters, and `end` is exclusive."
+            )
+    return entities
 
 
 def _columns(rows: Sequence[Row]) -> dict[str, list]:

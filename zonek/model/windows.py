@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf
 from statistics import median_high
@@ -81,9 +81,11 @@ class Windowing:
     def split_labelled(self, text: str, entities: Sequence[Mapping[str, Any]]) -> Iterator[Window]:
         """Windows for training: they do not overlap, and cut no entity."""
         uncut = {place for entity in entities for place in range(entity["start"] + 1, entity["end"])}
+        # Splitting by line drops the line breaks, so it cannot serve a text in which an entity holds one.
+        by_line = self.split_lines and all(_LINE.fullmatch(text, entity["start"], entity["end"]) for entity in entities)
         passages: list[list[int]] = []
-        for start, end in self._passages(text):
-            if passages and (start in uncut or passages[-1][1] in uncut):
+        for start, end in replace(self, split_lines=by_line)._passages(text):
+            if start in uncut:
                 passages[-1][1] = end
             else:
                 passages.append([start, end])
