@@ -1,0 +1,62 @@
+"""The fast stand-ins for dropout and for a linear layer."""
+
+import pytest
+import torch
+
+from zonek.model.layers import dropout, has_native_bf16, project
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
+def test_dropout_drops_at_its_rate_and_keeps_the_mean(rate):
+    torch.manual_seed(0)
+    values = torch.ones(50_000, 4)  # a column for each quarter of a random number
+    output = dropout(values, rate, training=True)
+    dropped = (output == 0).float()
+    assert output.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+    assert dropped.mean(0).tolist() == pytest.approx([rate] * 4, abs=0.01)
+    torch.testing.assert_close(dropped.T.corrcoef(), torch.eye(4), atol=0.02, rtol=0)
+
+
+def test_dropout_follows_the_seed_and_is_off_in_prediction():
+    values = torch.ones(7, 11, dtype=torch.bfloat16)
+    torch.manual_seed(0)
+    first, second = dropout(values, 0.5, True), dropout(values, 0.5, True)
+    torch.manual_seed(0)
+    assert torch.equal(dropout(values, 0.5, True), first) and not torch.equal(first, second)
+    assert first.dtype == values.dtype
+    assert torch.equal(dropout(values, 0.5, False), values)
+
+
+CHANGES = {
+    "weight in place": lambda linear: linear.weight.mul_(-3),
+    "bias in place": lambda linear: linear.bias.add_(3),
+    "loaded": lambda linear: linear.load_state_dict(torch.nn.Linear(16, 8).state_dict()),
+    "replaced": lambda linear: setattr(linear, "weight", torch.nn.Parameter(torch.randn(8, 16))),
+}
+
+
+@pytest.mark.skipif(not has_native_bf16(torch.device("cpu")), reason="weights are packed only with native bf16")
+@pytest.mark.parametrize("change", CHANGES)
+@torch.no_grad()
+def test_packed_weights_follow_a_change(change):
+    torch.manual_seed(0)
+    linear, values = torch.nn.Linear(16, 8).eval(), torch.randn(5, 16)
+    for _ in range(2):
+        with torch.autocast("cpu", torch.bfloat16):
+            packed = project(linear, values)
+        assert packed.dtype == torch.bfloat16
+        torch.testing.assert_close(packed.float(), linear(values), atol=0.05, rtol=0.02)
+        CHANGES[change](linear)
+
+
+def test_packed_weights_follow_a_training_step():
+    """A fused optimiser changes the weights without counting a new version."""
+    torch.manual_seed(0)
+    linear, values = torch.nn.Linear(16, 8).eval(), torch.randn(5, 16)
+    optimizer = torch.optim.AdamW(linear.parameters(), lr=0.5, fused=True)
+    for _ in range(2):
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+            packed = project(linear, values)
+        torch.testing.assert_close(packed.float(), linear(values), atol=0.05, rtol=0.02)
+        project(linear, values).sum().backward()
+        optimizer.step()
