@@ -27,7 +27,7 @@ Entities = Sequence[Mapping[str, Any]]
 
 
 class ZonekProcessor(ProcessorMixin):
-    _auto_class = "AutoProcessor"
+    _auto_class = "AutoProcessor"  # type: ignore[assignment]
     tokenizer: BertTokenizer
 
     def __init__(
@@ -192,7 +192,7 @@ def _character_ids(vocabulary: Mapping[str, int], folds: Mapping[int, int]) -> d
     ids = {token: index for token, index in vocabulary.items() if len(token) == 1}
     folded = {chr(source): chr(target) for source, target in folds.items()}
     for character in sorted({*folded, *_STAND_INS} - ids.keys()):
-        for token in (character.lower(), _STAND_INS.get(character), folded.get(character)):
+        for token in (character.lower(), _STAND_INS.get(character, character), folded.get(character, character)):
             if token in vocabulary:
                 ids[character] = vocabulary[token]
                 break
