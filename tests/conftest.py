@@ -3,12 +3,17 @@
 import json
 import os
 import random
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
 
+ROOT = Path(__file__).parents[1]
+ARCHITECTURES = ["lexicon_gat", "global_pointer"]
 NAMES = {
     "PER": ["林禾", "许舟", "陆青禾", "高雄"],
     "LOC": ["青岛", "南京", "海口", "沪"],
@@ -84,7 +89,7 @@ def encoder(tmp_path_factory):
     return str(folder)
 
 
-@pytest.fixture(scope="session", params=["lexicon_gat", "global_pointer"])
+@pytest.fixture(scope="session", params=ARCHITECTURES)
 def architecture(request):
     return request.param
 
@@ -128,10 +133,53 @@ def train_flags(encoder, train_file, dictionary, small_head):
 
 
 @pytest.fixture(scope="session")
-def trained(architecture, train_flags, tmp_path_factory):
-    """The folder of a model that has learnt the toy corpus. Copy it before changing it."""
+def trained_models(train_flags, tmp_path_factory):
+    """By architecture, the folder of a model that has learnt the toy corpus. Copy it before changing it."""
     from zonek.cli import main
 
-    folder = tmp_path_factory.mktemp(architecture) / "model"
-    main(["train", *train_flags(architecture, folder, num_train_epochs=16, save_steps=48)])
-    return folder
+    folders = {name: tmp_path_factory.mktemp(name) / "model" for name in ARCHITECTURES}
+    for name, folder in folders.items():
+        main(["train", *train_flags(name, folder, num_train_epochs=16, save_steps=48)])
+    return folders
+
+
+@pytest.fixture(scope="session")
+def trained(trained_models, architecture):
+    return trained_models[architecture]
+
+
+@pytest.fixture(scope="session")
+def run_python(tmp_path_factory):
+    """run_python(*arguments, processes=1, **environment) runs a new interpreter, and gives its standard output."""
+
+    def run_python(*arguments, processes=1, **environment):
+        launcher = []
+        if processes > 1:
+            with socket.create_server(("127.0.0.1", 0)) as free:
+                port = free.getsockname()[1]
+            launcher = f"-m accelerate.commands.launch --multi_gpu --num_processes {processes} --num_machines 1".split()
+            launcher += f"--mixed_precision no --main_process_ip 127.0.0.1 --main_process_port {port}".split()
+            environment["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)  # loopback
+        home = tmp_path_factory.mktemp("process")
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("ACCELERATE_")}
+        environment = inherited | {"PYTHONPATH": str(ROOT), "HF_HOME": str(home)} | environment
+        command = [sys.executable, *launcher, *map(str, arguments)]
+        done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True, input="", timeout=600)
+        assert done.returncode == 0, done.stderr[-4000:]
+        return done.stdout
+
+    return run_python
+
+
+@pytest.fixture
+def refusal(capsys):
+    """refusal(*arguments) gives the one message with which the `zonek` command exits."""
+    from zonek.cli import main
+
+    def refusal(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        assert str(stop.value.code).startswith("zonek: error: ")
+        return stop.value.code
+
+    return refusal

@@ -25,15 +25,16 @@ def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def find_file(source: str | PathLike, name: str, options: Mapping[str, Any]) -> Path:
     try:
-        path = cached_file(source, name, **hub_options(options), _raise_exceptions_for_missing_entries=False)
+        if (path := cached_file(source, name, **hub_options(options))) is None:
+            raise FileNotFoundError(name)
+        return Path(path)
     except OSError as error:
+        if Path(source).is_dir():
+            raise CheckpointError(f"{source} has no {name}. Name a whole model folder, or copy it again.") from error
         raise CheckpointError(
-            f"{source} is neither a folder nor a model that can be fetched from the Hub. Check the name, the "
+            f"{source} is neither a folder nor a Hub model whose {name} can be fetched. Check the name, the "
             f"network, and `hf auth login` if it is private. ({str(error).splitlines()[0]})"
         ) from error
-    if path is None:
-        raise CheckpointError(f"{source} has no {name}. Name a whole model folder, or copy the model again.")
-    return Path(path)
 
 
 @contextmanager

@@ -49,7 +49,7 @@ class ZonekPreTrainedModel(PreTrainedModel):
                 "model_type is 'bert' (BERT, RoBERTa-wwm, MacBERT, RBT3, ChineseBERT)."
             )
         wants_report = options.pop("output_loading_info", False)
-        with reading(source, "The weights file"):
+        with reading(source, "model.safetensors"):
             model, report = super().from_pretrained(source, *args, output_loading_info=True, **options)
         missing, unused = sorted(report["missing_keys"]), sorted(report["unexpected_keys"])
         if model_type == "bert":

@@ -59,6 +59,8 @@ def check_output_dir(folder: Path, fingerprint: str, *, overwrite: bool, resume:
         raise InputError(
             f"{folder} holds a finished model. Choose another --output_dir, or add --overwrite_output_dir."
         )
+    if (folder / "README.md").exists() and _fingerprint_in(folder) is None:
+        raise InputError(f"The model card would replace {folder / 'README.md'}. Choose an empty --output_dir.")
     if not resume and last_whole_checkpoint(folder) and _fingerprint_in(folder) != fingerprint:
         raise InputError(
             f"{folder} holds an unfinished run with other data or settings. Repeat its command to finish it, choose "

@@ -32,6 +32,7 @@ from zonek.training.trainer import ZonekTrainer
 logger = logging.getLogger(__name__)
 
 STAGES = {"do_train": "train", "do_eval": "validation", "do_predict": "test"}
+OUTDATED_BY_TRAINING = ("all_results.json", "eval_results.json", "predict_results.json", "predictions.jsonl")
 
 
 @dataclass(kw_only=True)
@@ -90,6 +91,8 @@ def execute(run: Run) -> dict[str, float]:
     if trains:
         results["train"] = trainer.train(_starting_point(trainer, fingerprint)).metrics
         record(model.config, **describe_source(run.data, run.corpora, splits["train"]))
+        for name in OUTDATED_BY_TRAINING if args.should_save else ():
+            (folder / name).unlink(missing_ok=True)
     if "validation" in wanted:
         results["eval"] = trainer.evaluate()
     if "test" in wanted:
@@ -97,8 +100,6 @@ def execute(run: Run) -> dict[str, float]:
         results["predict"] = output.metrics
         if trainer.is_world_process_zero():
             _write_predictions(folder / "predictions.jsonl", splits["test"], output.predictions)
-    if trains and trainer.is_world_process_zero():
-        (folder / "all_results.json").unlink(missing_ok=True)  # the Trainer would merge an older run's into ours
     for name, metrics in results.items():
         trainer.save_metrics(name, metrics)
     if trains:  # last, as a saved model marks the run as finished
