@@ -70,6 +70,14 @@ FORMS = {
     "sentence ids": "sentence_id,words,labels\n0,林禾,B-PER\n,,\n0,来,O\n1,去,O\n1,青岛,B-LOC\n",
     "ids, no header": "0,林禾,B-PER\n0,来,O\n1,去,O\n1,青岛,B-LOC\n",
     "id on first row": "Sentence #,Word,POS,Tag\nS1,林禾,n,B-PER\n,来,v,O\nS2,去,v,O\n,青岛,n,B-LOC\n",
+    "ids with letters": "s1\t林禾\tB-PER\ns1\t来\tO\ns2\t去\tO\ns2\t青岛\tB-LOC\n",
+    "ids last": "word,tag,doc_id\n林禾,B-PER,7\n来,O,7\n去,O,3\n青岛,B-LOC,3\n",
+    "offsets first": "1-1 0-2 林禾 B-PER\n1-2 2-3 来 O\n\n2-1 4-5 去 O\n2-2 5-7 青岛 B-LOC\n",
+    "pandas index": ",word,tag\n0,林禾,B-PER\n1,来,O\n2,,\n3,去,O\n4,青岛,B-LOC\n",
+    "pandas header": "0,1\n" + CLEAN.replace(" ", ","),
+    "repeated header": "word tag\n" + CLEAN.replace("去", "word tag\n去"),
+    "tags before the text": "label,text\nB-PER I-PER O,林禾来\nO B-LOC I-LOC,去青岛\n",
+    "tags under any name": 'text,BIO_anno,class\n林禾来,B-PER I-PER O,2\n去青岛,"O,B-LOC,I-LOC",1\n',
     "joined files": "\ufeff" + CLEAN.replace("去", "\ufeff去"),
     "row per text": "林 禾 来\tB-PER I-PER O\n去 青 岛\tO B-LOC I-LOC\n",
     "paddlenlp": "text_a\tlabel\n林\x02禾\x02来\tB-PER\x02I-PER\x02O\n去\x02青\x02岛\tO\x02B-LOC\x02I-LOC\n",
@@ -102,6 +110,26 @@ def test_what_is_left_out_or_repaired_is_reported(content, warning, write, read,
 
 def test_a_change_of_label_starts_an_entity(write, read):
     assert read(write("青 B-LOC\n岛 I-ORG\n队 I-ORG\n")) == [["青岛队", "青/LOC", "岛队/ORG"]]
+
+
+def test_odd_tokens_are_kept(write, read):
+    assert read(write("word,tag\n[1],O\n沪,B-LOC\n")) == [["[1]沪", "沪/LOC"]]
+    assert read(write('word,tag\n"1,000",B-NUM\n元,O\n')) == [["1,000元", "1,000/NUM"]]
+    assert read(write("1 沪 B-LOC\n2   O\n3 好 O\n")) == [["沪 好", "沪/LOC"]]
+
+
+@pytest.mark.parametrize("line", ["林禾 PER", "林禾 0", "林禾 B:PER"])
+def test_a_bad_first_word_is_not_a_title(line, write, refused):
+    refused(write(f"{line}\n{CLEAN}"), "line 1:")
+
+
+def test_a_file_without_sentence_breaks_is_reported(write, read, caplog):
+    assert len(read(write(CLEAN.replace("\n\n", "\n") * 100))) == 1
+    assert "no blank line parts them: 600" in caplog.text
+
+
+def test_parts_of_speech_are_not_sentence_ids(write, read):
+    assert read(write("n 林禾 B-PER\nv 去 O\nv 了 O\n")) == [["林禾去了", "林禾/PER"]]
 
 
 def test_bare_tags(write, read):
@@ -164,6 +192,16 @@ def test_big5(write, read):
     text = "我們明天要去臺灣大學參加會議"
     content = "".join(f"{char} {'I-ORG' if char in '臺灣大學' else 'O'}\n" for char in text)
     assert read(write(content, encoding="big5")) == [[text, "臺灣大學/ORG"]]
+
+
+def test_windows_big5_has_more_characters(write, read):
+    text = "恒生銀行在這裏"
+    assert read(write([{"text": text, "label": [[0, 4, "ORG"]]}], encoding="cp950")) == [[text, "恒生銀行/ORG"]]
+
+
+@pytest.mark.parametrize("text", ["林禾", "青岛", "北京大学", "小王来了"])
+def test_a_few_characters_of_gbk_are_not_taken_for_big5(text, write, read):
+    assert read(write(f"{text} B-X\n", encoding="gbk")) == [[text, f"{text}/X"]]
 
 
 def test_missing_file(tmp_path, refused):

@@ -1,5 +1,6 @@
 import gzip
 import json
+import tarfile
 
 import pytest
 
@@ -34,6 +35,24 @@ RECORDS = {
     "label studio": {"data": {"评论": TEXT}, "annotations": [{"result": RESULT}]},
     "old label studio": {"data": {"text": TEXT}, "completions": [{"skipped": True, "result": []}, {"result": RESULT}]},
     "json-min": {"id": 1, "评论": TEXT, "我的标注": STUDIO, "annotator": 1, "annotation_id": 1, "created_at": "2024"},
+    "doccano data as metadata": {"text": TEXT, "data": {"来源": "微博"}, "label": SPANS},
+    "doccano content as metadata": {"data": TEXT, "content": "另一段很长的文字", "label": SPANS},
+    "doccano over predictions": {"text": TEXT, "entities": spans("start", "end", "label")[:1], "label": SPANS},
+    "stored text as a name": {"text": TEXT, "entities": spans("start", "end", "type", "name", shift=-1)},
+    "ccks": {"originalText": TEXT, "entities": spans("start_pos", "end_pos", "label_type")},
+    "label studio with metadata": {"data": {"来源": "微博", "评论": TEXT}, "annotations": [{"result": RESULT}]},
+    "json-min with two tags": {"text": TEXT, "label": STUDIO[:1], "地点": STUDIO[1:], "annotation_id": 1},
+    "json-min over metadata": {"text": TEXT, "entities": SPANS[:1], "label": STUDIO, "annotation_id": 1},
+    "names beside integers": {"tokens": ["林禾", "去", "青岛"], "ner_tags": [1, 0, 3], "tags": ["B-PER", "O", "B-LOC"]},
+    "tags beside spans": {
+        "tokens": ["林禾", "去", "青岛"],
+        "tags": ["B-PER", "O", "B-LOC"],
+        "entities": [[2, 3, "LOC"]],
+    },
+    "weibo's tokens": {"tokens": ["林0", "禾1", "去0", "青0", "岛1"], "ner_tags": "B-PER I-PER O B-LOC I-LOC"},
+    "pandas by column": {"text": {"0": TEXT}, "label": {"0": SPANS}},
+    "pandas split": {"columns": ["text", "label"], "index": [0], "data": [[TEXT, SPANS]]},
+    "lists by column": {"tokens": [["林禾", "去", "青岛"]], "ner_tags": [["B-PER", "O", "B-LOC"]]},
     "text and tags": {"Text": TEXT, "Labels": ["B-PER", "I-PER", "O", "B-LOC", "I-LOC"]},
 }
 
@@ -42,7 +61,8 @@ RECORDS = {
 def test_layouts_in_every_container(name, write, read):
     line = json.dumps(RECORDS[name], ensure_ascii=False)
     assert read(write(line)) == EXPECTED
-    assert read(write(json.dumps([RECORDS[name]], indent=2))) == EXPECTED
+    whole = RECORDS[name] if name.startswith(("pandas", "lists")) else [RECORDS[name]]
+    assert read(write(json.dumps(whole, indent=2))) == EXPECTED
     assert read(write(gzip.compress(line.encode()))) == EXPECTED
     assert read(write({"all.jsonl": f"\ufeff{line}\r\n\r\n", "__MACOSX/._all.jsonl": b"\xff"})) == EXPECTED
 
@@ -97,6 +117,7 @@ def test_integer_labels_need_names(write, refused):
         ("好\r\n南京真热", (3, 5), "code_points"),
         ("👨\u200d👩\u200d👧南京真热", (1, 3), "graphemes"),
         ("南京真热😀\r\n", (0, 2), None),
+        ("❤\ufe0f南京真热😀", (2, 4), None),
     ],
 )
 def test_doccano_units_are_proved_or_asked_for(text, span, unit, write, read, refused):
@@ -109,6 +130,28 @@ def test_doccano_units_are_proved_or_asked_for(text, span, unit, write, read, re
 def test_stored_text_shows_the_unit(write, read):
     span = {"start": 2, "end": 4, "text": "南京", "labels": ["LOC", "大 城市"]}
     assert read(write([{"text": "😀南京真热", "label": [span]}])) == [["😀南京真热", "南京/LOC", "南京/大 城市"]]
+
+
+def test_an_entity_is_cut_to_its_stored_text(write, read):
+    span = {"start": 1, "end": 5, "text": "青岛", "labels": ["LOC"]}
+    assert read(write([{"text": "去 青岛 了", "label": [span]}])) == [["去 青岛 了", "青岛/LOC"]]
+
+
+def test_null_labels_are_reported(write, read, caplog):
+    assert read(write([RECORDS["zonek"], {"text": "青岛", "entities": None}])) == [*EXPECTED, ["青岛"]]
+    assert "null or blank, read as having no entities: 1 (first at line 2)" in caplog.text
+
+
+def test_several_people_in_one_record(write, read, refused):
+    marks = [{**span, "user": user} for user in (1, 2) for span in spans("start_offset", "end_offset", "label")]
+    assert read(write([{"text": TEXT, "annotations": marks}])) == EXPECTED
+    refused(write([{"text": TEXT, "annotations": marks[:3]}]), "users 1 and 2 disagree")
+
+
+def test_label_studio_regions_without_labels_are_reported(write, read, caplog):
+    others = [{"type": "taxonomy", "value": {"start": start, "end": start + 2}} for start in (0, 1)]
+    assert read(write([{"data": {"text": TEXT}, "annotations": [{"result": RESULT + others}]}])) == EXPECTED
+    assert "no <Labels> tag marks them: 1" in caplog.text
 
 
 def test_cmeee_without_stored_text_needs_the_end_convention(write, read, refused):
@@ -148,6 +191,8 @@ def test_label_studio_copies(write, read, refused):
     assert read(write(json.dumps(records))) == [*EXPECTED, ["下雨"]]
     task = {"data": {"text": TEXT}, "annotations": [{"id": 7, "result": RESULT}, {"id": 9, "result": RESULT[:1]}]}
     refused(write([task]), "annotation 7", "annotation 9", "disagree")
+    tasks = [{**task, "id": i, "annotations": [{"completed_by": i, "result": RESULT[:i]}]} for i in (1, 2)]
+    refused(write(tasks), "line 1", "line 2", "disagree")
 
 
 def test_label_studio_predictions_are_not_labels(write, refused):
@@ -157,6 +202,7 @@ def test_label_studio_predictions_are_not_labels(write, refused):
 
 def test_label_studio_without_the_texts(write, refused):
     refused(write([{"data": {"text": "/data/upload/1/a.txt"}, "annotations": [{"result": RESULT}]}]), "address")
+    refused(write([{"text": "s3://texts/1?v=2", "label": [{"start": 0, "end": 2, "labels": ["PER"]}]}]), "address")
 
 
 def test_brat(write, read, caplog):
@@ -173,6 +219,17 @@ def test_brat(write, read, caplog):
         assert read(path) == [*EXPECTED, ["😀去青\r\n岛", "青\r\n岛/LOC"]]
     assert "no .ann: 1" in caplog.text
     assert read(paths[0]) == read(paths[1]) == EXPECTED
+
+
+def test_brat_with_a_folder_for_each_person(write, read, refused, tmp_path):
+    for person, marks in {"a": "", "b": "T1\tPER\t0\t2\t林禾\n"}.items():
+        write(TEXT, f"brat/{person}/1.txt")
+        write(marks, f"brat/{person}/1.ann")
+    with tarfile.open(tmp_path / "brat.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "brat", ".")
+    assert read(tmp_path / "brat") == read(tmp_path / "brat.tar.gz") == [[TEXT, "林禾/PER"]]
+    write("T1\tLOC 3 5\t青岛\n", "brat/a/1.ann")
+    refused(tmp_path / "brat", "disagree")
 
 
 def test_brat_faults(write, refused):

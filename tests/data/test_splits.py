@@ -24,7 +24,7 @@ def test_class_labels_keep_their_names(tmp_path, refused):
     assert read_examples(tmp_path / "a.parquet", **options) == read_examples(tmp_path / "saved", **options) == [EXAMPLE]
     assert read_examples(tmp_path / "a.jsonl", tag_names=NAMES, **options) == [EXAMPLE]
     refused(tmp_path / "a.jsonl", "the tag 2", tag_names=NAMES[:2], **options)
-    refused(tmp_path / "a.parquet", "字序列, 标记", "--label_column_name")
+    refused(tmp_path / "a.parquet", "字序列, 标记", "--text_column_name")
 
 
 def test_unequal_lengths(write, refused):

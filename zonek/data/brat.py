@@ -4,12 +4,14 @@ import codecs
 import re
 from pathlib import Path
 
+from zonek.data.containers import Record
+from zonek.data.copies import merge_copies
 from zonek.data.example import Example
 from zonek.data.offsets import EXCLUSIVE, Draft, Mark, fewest_faults, loosely, resolve
 from zonek.data.report import BadRecord, Report, show
 from zonek.data.text import decode, lines_of, read_bytes
 
-_ENTITY = re.compile(r"T\S*\s+(\S+) +(\d+ +\d+(?:;\d+ +\d+)*)(?:\s(.*))?")
+_ENTITY = re.compile(r"T\S*\s+(\S+)\s+(\d+\s+\d+(?:;\d+ +\d+)*)(?:\s(.*))?")
 _OTHER = re.compile(r"([REAMN#]\S*|\*)\s")
 
 
@@ -19,19 +21,24 @@ def is_brat(text: str) -> bool:
 
 def read_brat(files: dict[str, bytes], report: Report) -> list[Example]:
     """One example for each .ann file. A text that is not among `files` is looked for on disk."""
-    examples = []
+    documents = []
     unused = dict(files)
     for name in [name for name in files if name.lower().endswith(".ann")]:
         places = (name[:-4] + suffix for suffix in (".txt", ".TXT"))
         if beside := next((place for place in places if place in files or Path(place).is_file()), None):
             text_data = unused.pop(beside) if beside in unused else read_bytes(beside)
-            examples += _document(name, files[name], beside, text_data, report)
+            record = Record(str(Path(name).parent), name, {})  # each person labels in a folder of their own
+            documents += [(record, example) for example in _document(name, files[name], beside, text_data, report)]
         else:
             report.bad(name, f"its text, {name[:-4]}.txt, is missing")
         del unused[name]
     for name in unused:
         report.note("files left out because they have no .ann", name)
-    return examples
+    labelled = {example["text"] for _, example in documents if example["entities"]}
+    for record, example in documents:
+        if example["text"] not in labelled:
+            report.note("documents with no entities, read as negative examples", record.where)
+    return merge_copies(documents, report)
 
 
 def _document(name: str, data: bytes, text_name: str, text_data: bytes, report: Report) -> list[Example]:
@@ -44,8 +51,6 @@ def _document(name: str, data: bytes, text_name: str, text_data: bytes, report: 
             except BadRecord as error:
                 report.bad(f"{name}, line {number}", str(error))
                 return []
-    if not marks:
-        report.note("documents with no entities, read as negative examples", name)
     draft = Draft(name, text, marks, ends=EXCLUSIVE)
     if text_data.startswith(codecs.BOM_UTF8):  # counted as a character, if it was there during labelling
         moved = [mark._replace(start=mark.start - 1, end=(mark.end or 0) - 1) for mark in marks]

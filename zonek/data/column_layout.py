@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from zonek.data import fields
 from zonek.data.report import Report, show
@@ -13,6 +13,7 @@ from zonek.errors import InputError
 
 SEPARATORS = ("\t", ",", ";", "，", "|", " ")  # " " stands for any run of white space
 BREAK = re.compile(r'[\s,;]*|\ufeff?"?-DOCSTART-.*|""([,;\t]"")*')
+_NEARLY_A_TAG = re.compile(r"0|[BIMES]\W.*")
 Column = tuple[str, ...]
 
 
@@ -48,7 +49,8 @@ def find_layout(text: str, source: str, report: Report) -> Layout:
         raise InputError(_not_columns(sample or head, source))
     width = Counter(map(len, table)).most_common(1)[0][0]
     columns = list(zip(*(cells for cells in table if len(cells) == width), strict=True))
-    header, first_line = _find_header(head, separator, width, source, report)
+    labels = {tag[1] for column in columns for tag in map(parse_tag, set(column)) if tag and tag[1]}
+    header, first_line = _find_header(head, separator, width, labels, source, report)
 
     def named(given: str | None, usual: tuple[str, ...], flag: str) -> int | None:
         if given and given not in header and given.isdecimal() and 1 <= int(given) <= width:
@@ -63,10 +65,13 @@ def find_layout(text: str, source: str, report: Report) -> Layout:
     others = [i for i in range(width) if i != tag]
     token = named(options.text_column_name, fields.TOKENS + fields.TEXT, "text_column_name")
     if token is None:
-        token = next((i for i in others if not _is_numbering(columns[i])), others[0])
+        token = max(others, key=lambda i: _likeness_to_tokens(columns[i]))
     sentence = named(None, fields.SENTENCE_IDS, "")
     if sentence is None and not any(map(BREAK.fullmatch, head[first_line:-1])):
-        sentence = next((i for i in others if i < token and _is_sentence_number(columns[i])), None)
+        named_ids = [i for i, name in enumerate(header) if re.search(r"id$|sent|句|号", name.lower())]
+        numbered = [i for i in range(token) if re.search(r"\d", "".join(columns[i]))]
+        places = (i for i in named_ids + numbered if i not in (token, tag))
+        sentence = next((i for i in places if _comes_in_runs(columns[i]) and len(set(columns[i])) > 1), None)
     return Layout(separator, width, token, tag, sentence, first_line)
 
 
@@ -88,7 +93,9 @@ def _not_columns(lines: list[str], source: str) -> str:
     )
 
 
-def _find_header(head: list[str], separator: str, width: int, source: str, report: Report) -> tuple[list[str], int]:
+def _find_header(
+    head: list[str], separator: str, width: int, labels: set[str], source: str, report: Report
+) -> tuple[list[str], int]:
     """The column names, if any, and the number of the first line of data."""
     names = [*fields.TOKENS, *fields.LABELS, report.options.label_column_name or "tag"]
     header: list[str] = []
@@ -97,9 +104,10 @@ def _find_header(head: list[str], separator: str, width: int, source: str, repor
         if BREAK.fullmatch(line):
             continue
         cells = [cell.strip() for cell in split(line, separator)]
-        known = fields.matching(cells, names)
-        faulty_row = not known and (line[0].isspace() or len(cells[0]) == 1) and not line.startswith("# ")
-        if _is_row(cells, report) or faulty_row:
+        known = fields.matching(cells, names) or cells == list(map(str, range(width)))  # pandas numbers its columns
+        has_token = (line[0].isspace() or len(cells[0]) == 1) and not line.startswith("# ")
+        has_tag = len(cells) == width and (cells[-1] in labels or _NEARLY_A_TAG.fullmatch(cells[-1]))
+        if _is_row(cells, report) or (not known and (has_token or has_tag)):
             break
         if len(cells) == width:
             header = cells
@@ -118,10 +126,13 @@ def _tag_column(columns: list[Column], report: Report) -> int:
     return (labelled or tagged)[-1]
 
 
-def _is_numbering(column: Column) -> bool:
-    return all(cell.strip().isdecimal() or not cell.strip() for cell in column)
+def _likeness_to_tokens(column: Column) -> tuple[bool, ...]:
+    """Ids, offsets and parts of speech may stand before the tokens."""
+    cells = "".join(column)
+    return not cells.isascii(), not re.fullmatch(r"[\d\s-]*", cells), not _comes_in_runs(column)
 
 
-def _is_sentence_number(column: Column) -> bool:
-    numbers = [int(cell) for cell in column if cell.strip().isdecimal()]
-    return _is_numbering(column) and numbers == sorted(numbers) and 0 < len(set(numbers)) < len(column)
+def _comes_in_runs(column: Column) -> bool:
+    """As sentence ids do: they repeat, or stand on a first row only, and never come back."""
+    runs = [value for value, _ in groupby(filter(None, map(str.strip, column)))]
+    return 0 < len(runs) == len(set(runs)) < len(column)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from zonek.data.column_layout import BREAK, Layout, find_layout, split
 from zonek.data.example import Example
+from zonek.data.positions import have_positions, without_position
 from zonek.data.report import BadRecord, Report, show
 from zonek.data.tags import Tag, marks_ends, read_tag, tagged_example
 from zonek.data.text import lines_of
 from zonek.errors import InputError
 
-_POSITIONED = re.compile(r"(.)\ufffd?[0-9]{1,3}")  # Weibo has a lost character as two U+FFFD
 _HANZI = re.compile(r"[\u3400-\u9fff]")
 _CLAUSE = re.compile(r"[\u3400-\u9fff]{2}[，。！？；]")
 
@@ -28,7 +28,8 @@ def read_columns(text: str, source: str, report: Report) -> list[Example]:
     layout = find_layout(text, source, report)
     # Lines repeat heavily, so each distinct one is parsed once.
     distinct = set(islice(lines_of(text), layout.first_line - 1, None))
-    rows = _without_positions({line: _parse(line, layout, report) for line in distinct if not BREAK.fullmatch(line)})
+    distinct -= set(islice(lines_of(text), layout.first_line - 1))  # joined files repeat their header
+    rows = _without_positions({line: row for line in distinct if (row := _parse(line, layout, report))})
     closed = marks_ends(row.tag for row in rows.values())
 
     examples, unsplit = [], []
@@ -46,6 +47,8 @@ def read_columns(text: str, source: str, report: Report) -> list[Example]:
             f"{source}, line {unsplit[0][0]}: a whole sentence is one token ({show(unsplit[0][1])}), so the entities' "
             "boundaries are lost. Label Studio's CoNLL export does this to Chinese: export JSON from it instead."
         )
+    if len(examples) == 1 and len(examples[0]["text"]) > 500:
+        report.note("characters read as one text, as no blank line parts them", source, len(examples[0]["text"]))
     return examples
 
 
@@ -69,12 +72,17 @@ def _sentences(
         yield sentence
 
 
-def _parse(line: str, layout: Layout, report: Report) -> Row:
+def _parse(line: str, layout: Layout, report: Report) -> Row | None:
+    """None for a line between sentences."""
+    if BREAK.fullmatch(line):
+        return None
     cells = _cells(line, layout)
     sentence_id = "" if layout.sentence is None else "".join(cells[layout.sentence : layout.sentence + 1]).strip()
     if len(cells) <= max(layout.token, layout.tag) or any(cell.strip() for cell in cells[layout.width :]):
         return Row(sentence_id, fault=f"{show(line)} does not have the {layout.width} columns of the other lines")
     cell = cells[layout.token]
+    if not cell and not cells[layout.tag]:  # pandas numbers the empty rows too
+        return None
     token = cell.strip() or cell[-1:] or " "  # an editor strips a space token, and leaves its tag
     try:
         return Row(sentence_id, token.removeprefix("\ufeff") or token, read_tag(cells[layout.tag], report))
@@ -89,21 +97,22 @@ def _cells(line: str, layout: Layout) -> list[str]:
         cells = split(line, layout.separator, quotes=False)
     if len(cells) == layout.width - 1 and layout.separator == " " and layout.token == 0 and line[0].isspace():
         return [line[0], *cells]
+    if len(cells) == layout.width - 1 and layout.separator == " " and line.count(" ") == layout.width:
+        cells = line.split(" ")
     if len(cells) > layout.width and cells[layout.token : layout.token + 2] == ["", ""]:
         cells[layout.token : layout.token + 2] = [layout.separator]
     return cells
 
 
 def _without_positions(rows: dict[str, Row]) -> dict[str, Row]:
-    """Weibo glues to each character its position in its word. Only the whole file shows it: `30` is also a word."""
-    chinese = [row.token for row in rows.values() if not row.token.isascii()]
-    if sum(bool(_POSITIONED.fullmatch(token)) for token in chinese) <= len(chinese) / 2:
+    if not have_positions(row.token for row in rows.values()):
         return rows
 
     def bare(line: str, row: Row) -> Row:
-        if match := _POSITIONED.fullmatch(line[0] + row.token if line[0].isspace() else row.token):
-            return row._replace(token=match[1])
-        return row._replace(fault=row.fault or f"{show(row.token)} lacks the position that the other characters have")
+        try:
+            return row._replace(token=without_position(line[0] + row.token if line[0].isspace() else row.token))
+        except BadRecord as error:
+            return row._replace(fault=row.fault or str(error))
 
     return {line: bare(line, row) for line, row in rows.items()}
 

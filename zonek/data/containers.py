@@ -71,13 +71,24 @@ def _json_values(text: str, source: str) -> Iterator[Any]:
             ) from None
         except RecursionError:
             raise InputError(f"{source}: the JSON is nested too deeply to hold records.") from None
-        if (
-            isinstance(value, dict)
-            and isinstance(value.get("data"), list)
-            and not fields.matching(value, fields.LABELS)
-        ):
-            value = value["data"]
-        yield from value if isinstance(value, list) else [value]
+        yield from _rows(value) if isinstance(value, dict) else value if isinstance(value, list) else [value]
+
+
+def _rows(value: dict[str, Any]) -> list[Any]:
+    """The object as one record, unless it is a table as pandas or `Dataset.to_dict` writes one."""
+    if isinstance(rows := value.get("data"), list) and not fields.matching(value, fields.LABELS):
+        names = value.get("columns")
+        if isinstance(names, list) and all(isinstance(row, list) and len(row) == len(names) for row in rows):
+            return [dict(zip(map(str, names), row, strict=True)) for row in rows]
+        return rows
+    key = next(iter(fields.matching(value, ("tokens", *fields.TEXT))), "")
+    texts = value.get(key)
+    if isinstance(texts, dict) and all(isinstance(c, dict) and c.keys() == texts.keys() for c in value.values()):
+        return [{name: column[index] for name, column in value.items()} for index in texts]
+    of_lists = isinstance(texts, list) and texts and isinstance(texts[0], list)
+    if of_lists and all(isinstance(column, list) and len(column) == len(value[key]) for column in value.values()):
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    return [value]
 
 
 def numbered(rows: Iterable[Any], source: str, report: Report) -> Iterator[Record]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from zonek.errors import InputError
 
-TEXT = ("text", "sentence", "content", "data", "text_a", "文本", "句子", "内容", "正文")
+TEXT = ("text", "sentence", "data", "content", "text_a", "originalText", "文本", "句子", "内容", "正文")
 TOKENS = ("tokens", "token", "words", "word", "chars", "char", "character", "form", "字", "字符", "词", "词语")
 LABELS = (
     *("ner_tags", "ner_tag", "entities", "mention_data", "spans", "ents", "entity_list", "ner"),

@@ -108,7 +108,8 @@ def _resolve_alike(drafts: list[Draft], report: Report) -> list[Example | None]:
 def _refuse_if_different(draft: Draft, outcome: Outcome, best: tuple[str, str], rival: tuple[str, str]) -> None:
     other = _apply(draft, *rival)
     for ours, theirs in zip(outcome.spans, [] if other.faults else other.spans, strict=False):
-        if ours != theirs:
+        # Graphemes are a rare setting, so an accent or a variation selector alone is no reason to refuse.
+        if ours != theirs and (best[0] == rival[0] or _UNITS_DIFFER.search(draft.text, 0, max(ours[1], theirs[1]) + 1)):
             flag, part = ("--offset_unit", 0) if best[0] != rival[0] else ("--span_end", 1)
             hint = " doccano counts utf16, and Python code_points." if part == 0 else ""
             raise InputError(
@@ -144,6 +145,8 @@ def _apply(draft: Draft, unit: str, span_end: str) -> Outcome:
             )
         else:
             inexact += mark.surface not in (None, found)
+            if found.strip() == mark.surface:  # the selection took in white space, and the stored text did not
+                start, end = end - len(found.lstrip()), start + len(found.rstrip())
             spans.append((start, end, mark.label))
     return Outcome(spans, faults, inexact)
 

@@ -1,22 +1,23 @@
 """Records to examples: finds the fields, and hands them to the reader of tags or of spans."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from zonek.data import fields
 from zonek.data.containers import Record
 from zonek.data.copies import merge_copies
 from zonek.data.example import Example
-from zonek.data.label_studio import BOOKKEEPING, NOBODY_LABELLED, flatten_tasks
+from zonek.data.label_studio import BOOKKEEPING, NOBODY_LABELLED, flatten_tasks, is_region_list, join_controls
 from zonek.data.offsets import resolve
 from zonek.data.report import BadRecord, Report, Unlabelled
-from zonek.data.spans import UNIT_KEY, from_labelling_tool, holds_spans, read_spans
-from zonek.data.tokens import check_text, holds_tags, read_tokens
+from zonek.data.spans import UNIT_KEY, from_labelling_tool, holds_spans, read_spans, stored_texts
+from zonek.data.tokens import check_text, holds_named_tags, holds_tags, read_tokens
 from zonek.errors import InputError
 
 
 def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
-    records = list(flatten_tasks(found, report))
+    records = join_controls(list(flatten_tasks(found, report)), report)
     if not records:
         return []
     names = list(dict.fromkeys(name for record in records for name in record.values))
@@ -24,13 +25,15 @@ def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
     labels = [record.values.get(label_key) for record in records]
     tagged = not any(map(holds_spans, labels)) and ("tokens" in names or any(map(holds_tags, labels)))
     from_tool = "annotation_id" in names or any(map(from_labelling_tool, labels))
-    if not from_tool and len({record.source for record in records}) > 1:
-        raise several_files(report.source, dict.fromkeys(record.source for record in records))
+    if len(sources := dict.fromkeys(record.source for record in records)) > 1:
+        if not from_tool:
+            raise several_files(report.source, sources)
+        report.note("files read together as one export", records[0].source, len(sources))
     text_key = _text_key(records, names, label_key, tagged, report)
     if tagged:
         return read_tokens(records, text_key, label_key, report)
 
-    json_min = "annotation_id" in names or any(map(_is_label_studio, labels))
+    json_min = "annotation_id" in names or any(map(is_region_list, labels))
     drafts = {}
     for index, (_, where, values) in enumerate(records):
         with report.record(where):
@@ -38,6 +41,8 @@ def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
                 report.note(NOBODY_LABELLED, where)
             elif label_key in values or json_min:  # JSON-MIN omits the key where nothing was marked
                 text = check_text(values.get(text_key))
+                if labels[index] in (None, "") and not json_min:
+                    report.note("texts whose labels are null or blank, read as having no entities", where)
                 drafts[index] = read_spans(text, labels[index] or [], values.get(UNIT_KEY), where, report)
             else:
                 raise BadRecord(f"it has no {label_key!r}, which is an empty list for a text without entities")
@@ -57,18 +62,25 @@ def several_files(source: str, names: Iterable[str]) -> InputError:
     )
 
 
-def _is_label_studio(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(span, dict) and "labels" in span for span in value)
-
-
 def _label_key(records: list[Record], names: list[str], report: Report) -> str:
     if given := report.options.label_column_name:
         return fields.pick(names, given, (), "label_column_name", report.source)
+
+    def holding(test: Callable[[Any], bool], among: list[str]) -> list[str]:
+        return [name for name in among if any(test(record.values.get(name)) for record in records)]
+
     usual = fields.matching(names, fields.LABELS)
-    filled = [name for name in usual if any(holds_spans(v := r.values.get(name)) or holds_tags(v) for r in records)]
-    filled = filled or [name for name in names if any(holds_spans(record.values.get(name)) for record in records)]
-    if len(filled) > 1 and not usual:
-        raise InputError(f"{report.source}: {' and '.join(filled)} hold entities. Name one with --label_column_name.")
+    filled = holding(lambda value: holds_spans(value) or holds_tags(value), usual)
+    filled = filled or holding(holds_spans, names) or holding(holds_named_tags, [] if usual else names)
+    if len(filled) > 1:
+        if not usual:
+            raise InputError(
+                f"{report.source}: {' and '.join(filled)} hold entities. Name one with --label_column_name."
+            )
+        # A tool's own spans come before those that were imported into it, and named tags before integers.
+        of_spans, of_tags = [is_region_list, from_labelling_tool, holds_spans], [holds_named_tags, holds_tags]
+        tests = of_tags + of_spans if "tokens" in names else of_spans + of_tags
+        filled = list(dict.fromkeys([name for test in tests for name in holding(test, filled)] + filled))
     for name in filled[1:]:
         report.note("other fields of labels ignored", f"{name!r}; --label_column_name {name} reads it")
     present = filled or [name for name in usual if any(record.values.get(name) is not None for record in records)]
@@ -82,9 +94,13 @@ def _label_key(records: list[Record], names: list[str], report: Report) -> str:
 def _text_key(records: list[Record], names: list[str], label_key: str, tagged: bool, report: Report) -> str:
     usual = fields.TOKENS + fields.TEXT if tagged else fields.TEXT
     given = report.options.text_column_name
-    if not given and not fields.matching(names, usual):  # in Label Studio the user names the field
-        others = (name for name in names if name not in (*BOOKKEEPING, label_key))
-        strings = [name for name in others if isinstance(records[0].values.get(name), str)]
-        if len(strings) == 1:
-            return strings[0]
+    if not given and not fields.matching(names, usual):  # Label Studio's user names it; the entities show which
+        fits: Counter[str] = Counter()
+        for _, _, values in records:
+            stored = stored_texts(values.get(label_key))
+            for name, value in values.items():
+                if isinstance(value, str) and name not in (*BOOKKEEPING, label_key):
+                    fits[name] += sum(text in value for text in stored)
+        if len(best := [name for name, count in fits.items() if count == max(fits.values())]) == 1:
+            return best[0]
     return fields.pick(names, given, usual, "text_column_name", report.source)

@@ -1,7 +1,8 @@
-"""The files behind a path: itself, or those of a folder or a zip archive."""
+"""The files behind a path: itself, or those of a folder or an archive."""
 
 import gzip
 import io
+import tarfile
 import zipfile
 import zlib
 from pathlib import Path, PurePath
@@ -21,7 +22,9 @@ def files_in(path: Path) -> dict[str, bytes]:
             return _members(zipfile.ZipFile(io.BytesIO(data)), path)
         if data.startswith(b"\x1f\x8b"):
             data = gzip.decompress(data)
-    except (zipfile.BadZipFile, OSError, EOFError, RuntimeError, zlib.error) as error:
+        if data.startswith((b"ustar\0", b"ustar  \0"), 257):  # brat offers a collection as .tar.gz
+            return _tar_members(data, path)
+    except (zipfile.BadZipFile, tarfile.TarError, OSError, EOFError, RuntimeError, zlib.error) as error:
         raise InputError(f"{path}: the archive cannot be opened ({error}). Unpack it, or download it again.") from None
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise _office_file(path)
@@ -36,9 +39,16 @@ def _members(archive: zipfile.ZipFile, path: Path) -> dict[str, bytes]:
     return {f"{path}/{name}": archive.read(name) for name in wanted}
 
 
+def _tar_members(data: bytes, path: Path) -> dict[str, bytes]:
+    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
+        files = {PurePath(member.name): archive.extractfile(member) for member in archive if member.isfile()}
+        return {f"{path}/{name}": file.read() for name, file in sorted(files.items()) if file and not _is_clutter(name)}
+
+
 def _is_clutter(path: PurePath) -> bool:
     hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    return hidden or path.suffix in (".conf", ".md") or path.name in ("Thumbs.db", "desktop.ini")
+    named = path.name.lower() in ("thumbs.db", "desktop.ini", "readme", "readme.txt", "license", "label_config.json")
+    return hidden or named or path.suffix in (".conf", ".md")
 
 
 def _office_file(path: Path) -> InputError:

@@ -24,23 +24,24 @@ LAYOUTS = (
     Layout("start", "end"),  # zonek, Label Studio
     Layout("start_offset", "end_offset", units=OFFSET_UNITS),  # doccano
     Layout("start_idx", "end_idx", ends=SPAN_ENDS),  # CMeEE: v1 is inclusive, V2 exclusive
+    Layout("start_pos", "end_pos", ends=SPAN_ENDS),  # CCKS
     Layout("first", "last", ends=("inclusive",)),  # CLUENER, once flattened
     Layout("offset", None),  # cMedQANER
 )
-LABEL_KEYS = ("label", "labels", "type", "entity_group", "entity_type")
-SURFACE_KEYS = ("word", "text", "entity", "mention")
-_ADDRESS = re.compile(r"(\w+://|/data/)\S+\.txt")  # from Label Studio's valueType="url"
+LABEL_KEYS = ("label", "labels", "type", "entity_group", "entity_type", "label_type")
+SURFACE_KEYS = ("word", "text", "entity", "mention", "entity_text", "entity_name", "name", "value", "surface")
+_ADDRESS = re.compile(r"(\w+://|/data/)\S+")  # from Label Studio's valueType="url"
 UNIT_KEY = "offset_unit"  # written by `zonek convert --to doccano`, and kept by doccano as metadata
 
 
 def read_spans(text: str, value: Any, stated_unit: object, where: str, report: Report) -> Draft:
-    if _ADDRESS.fullmatch(text):
-        raise BadRecord(f"it holds the address {text!r} in place of the text")
     spans = _as_objects(value)
+    if _ADDRESS.fullmatch(text) and (text.endswith(".txt") or any("labels" in s and "text" not in s for s in spans)):
+        raise BadRecord(f"it holds the address {text!r} in place of the text")
     if not spans:
         return Draft(where, text, [])
     layout = _layout_of(spans[0])
-    marks = [mark for span in spans for mark in _marks(span, where, report)]
+    marks = _agreed_marks(text, spans, where, report)
     if all(mark.surface is not None for mark in marks):
         units, ends = OFFSET_UNITS, tuple(dict.fromkeys(layout.ends + SPAN_ENDS))
     else:
@@ -48,6 +49,22 @@ def read_spans(text: str, value: Any, stated_unit: object, where: str, report: R
     if stated_unit in OFFSET_UNITS and len(units) > 1:
         return Draft(where, text, marks, (str(stated_unit),), ends)
     return Draft(where, text, marks, units, ends)
+
+
+def _agreed_marks(text: str, spans: list[dict[str, Any]], where: str, report: Report) -> list[Mark]:
+    """doccano once wrote every person's spans into the one record."""
+    by_user: dict[str, list[Mark]] = {}
+    for span in spans:
+        by_user.setdefault(str(span.get("user")), []).extend(_marks(span, where, report))
+    (user, marks), *others = by_user.items()
+    for other, theirs in others:
+        if set(theirs) != set(marks):
+            raise BadRecord(f"users {user} and {other} disagree on the entities of {show(text)}")
+    return marks
+
+
+def stored_texts(value: Any) -> list[str]:
+    return [text for span in _as_objects(value) if (text := _surface(span))] if holds_spans(value) else []
 
 
 def holds_spans(value: Any) -> bool:
@@ -100,10 +117,13 @@ def _layout_of(span: dict[str, Any]) -> Layout:
 def _marks(span: dict[str, Any], where: str, report: Report) -> list[Mark]:
     layout = _layout_of(span)
     start, end = _integer(span[layout.start]), _integer(span[layout.end]) if layout.end else None
-    surface = next((span[key] for key in SURFACE_KEYS if isinstance(span.get(key), str)), None)
     labels = next((span[key] for key in LABEL_KEYS if span.get(key) is not None), None)
     labels = labels if isinstance(labels, list) and labels else [labels]
-    return [Mark(start, end, _label(label, span, where, report), surface) for label in labels]
+    return [Mark(start, end, _label(label, span, where, report), _surface(span)) for label in labels]
+
+
+def _surface(span: dict[str, Any]) -> str | None:
+    return next((span[key] for key in SURFACE_KEYS if isinstance(span.get(key), str)), None)
 
 
 def _integer(value: Any) -> int:

@@ -23,9 +23,10 @@ def read_bytes(path: str | Path) -> bytes:
 
 
 def decode(data: bytes, source: str) -> str:
-    # By score alone, valid UTF-8 with a few invisible characters loses to a garbled GBK reading.
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "big5"], threshold=math.inf)
-    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
+    # cp950 is Windows' Big5. `best()` would garble UTF-8 with a few invisible characters, and settle a close
+    # call between GBK and Big5 for the rarer one.
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp950"], threshold=math.inf)
+    match = min(matches, key=lambda m: (m.encoding != "utf_8", m.chaos, m.encoding != "gb18030"), default=None)
     if match is None:
         raise InputError(f"{source}: not text in UTF-8, UTF-16, GBK or Big5. Save it again as UTF-8.")
     return str(match).removeprefix("\ufeff")

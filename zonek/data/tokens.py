@@ -1,25 +1,32 @@
 """Records that hold tokens and as many tags."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from zonek.data.containers import Record
 from zonek.data.example import Example
+from zonek.data.positions import have_positions, without_position
 from zonek.data.report import BadRecord, Report, Unlabelled, show
 from zonek.data.tags import marks_ends, parse_tag, read_tag, tagged_example
 from zonek.errors import InputError
 
 
 def as_tags(value: Any) -> list[Any]:
-    """A list as it is, or a string of tags cut at spaces or at PaddleNLP's \\x02."""
-    return value.replace("\x02", " ").split() if isinstance(value, str) else value if isinstance(value, list) else []
+    """A list as it is, or a string of tags cut at spaces, commas or PaddleNLP's \\x02."""
+    return re.findall(r"[^\s,\x02]+", value) if isinstance(value, str) else value if isinstance(value, list) else []
 
 
 def holds_tags(value: Any) -> bool:
     return any(
         type(tag) is int or (isinstance(tag, str) and (tag.isdecimal() or parse_tag(tag))) for tag in as_tags(value)
     )
+
+
+def holds_named_tags(value: Any) -> bool:
+    tags = [parse_tag(str(tag)) for tag in as_tags(value)]
+    return all(tags) and any(tag and tag[1] for tag in tags)
 
 
 def read_tokens(records: Sequence[Record], text_key: str, label_key: str, report: Report) -> list[Example]:
@@ -33,6 +40,8 @@ def read_tokens(records: Sequence[Record], text_key: str, label_key: str, report
         )
     closed = marks_ends(filter(None, map(parse_tag, [*seen, *report.options.names])))
     read = cache(lambda name: read_tag(name, report))
+    lists = (tokens for record in records if isinstance(tokens := record.values.get(text_key), list))
+    positioned = have_positions({str(token) for tokens in lists for token in tokens})
     examples = []
     for _, where, values in records:
         with report.record(where):
@@ -44,6 +53,8 @@ def read_tokens(records: Sequence[Record], text_key: str, label_key: str, report
             if len(tokens) != len(tags):
                 raise BadRecord(f"{len(tokens)} tokens have {len(tags)} tags")
             check_text("".join(tokens))
+            if positioned:
+                tokens = list(map(without_position, tokens))
             examples.append(tagged_example(tokens, tags, closed, where, report))
     return examples
 
