@@ -76,7 +76,7 @@ def dictionaries(ner: ZonekPipeline, examples: list[Example], train: list[Exampl
 
 def time_text(model: str, layers: int | None, text: str) -> dict[str, float]:
     ner = ZonekPipeline(load_model(model))
-    ner.model.bert.encoder["layer"] = ner.model.bert.encoder["layer"][:layers]
+    ner.model.bert.encoder.layer = ner.model.bert.encoder.layer[:layers]
     ner(text[:2000])
     start = time.perf_counter()
     ner(text)

@@ -10,8 +10,9 @@ import torch
 from datasets import Dataset
 from transformers import pipeline
 from transformers.pipelines import AggregationStrategy
+from transformers.pipelines.pt_utils import KeyDataset
 
-from zonek import ZonekPipeline
+from zonek import ZonekPipeline, load_model
 from zonek.model import pipeline_zonek
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("texts.jsonl").read_bytes().splitlines()]
@@ -176,3 +177,15 @@ def test_stock_options_given_to_the_factory(knowing):
 def test_a_wrong_call_names_what_is_wrong(knowing, inputs, options, error, message):
     with pytest.raises(error, match=message):
         knowing(inputs, **options)
+
+
+def test_a_stock_key_dataset_is_taken(trained):
+    ner, texts = ZonekPipeline(load_model(trained)), ["林禾到了南京。", "我们明天去海口"]
+    found = ner(KeyDataset(Dataset.from_dict({"text": texts}), "text"), ignore_labels="PERSON")
+    assert [[entity["word"] for entity in entities] for entities in found] == [["林禾", "南京"], ["海口"]]
+
+
+def test_a_pipeline_saves_the_words_that_it_added(trained, tmp_path):
+    model = load_model(trained)
+    ZonekPipeline(model, lexicon=["星澜社"]).save_pretrained(tmp_path)
+    assert load_model(tmp_path).processor.lexicon.words == [*model.processor.lexicon.words, "星澜社"]

@@ -58,13 +58,21 @@ def test_jiebas_list_matches_traditional_text():
 @pytest.mark.parametrize(
     ("name", "content", "expected"),
     [
-        ("a.txt", "云计算 5\r\n\r\n李小福 2 nr\r\n台中\r\n凱特琳 nz", [("云计算", 5, "own"), ("李小福", 2, "nr"), ("台中", 0, "own"), ("凱特琳", 0, "nz")]),
-        ("a.txt", "blue heron\niphone 15\n云杉\n", [("blue heron", 0, "own"), ("iphone 15", 0, "own"), ("云杉", 0, "own")]),
+        (
+            "a.txt",
+            "云计算 5\r\n\r\n李小福 2 nr\r\n台中\r\n凱特琳 nz",
+            [("云计算", 5, "own"), ("李小福", 2, "nr"), ("台中", 0, "own"), ("凱特琳", 0, "nz")],
+        ),
+        (
+            "a.txt",
+            "blue heron\niphone 15\n云杉\n",
+            [("blue heron", 0, "own"), ("iphone 15", 0, "own"), ("云杉", 0, "own")],
+        ),
         ("a.txt", "青岛 LOC\n林禾 PER\n", [("青岛", 0, "LOC"), ("林禾", 0, "PER")]),
         ("a.txt", "iphone 15\tproduct\n云杉\t7\n", [("iphone 15", 0, "product"), ("云杉", 7, "own")]),
         ("a.csv", '\ufeff"云杉, 北京",,org\n青岛,3,\n', [("云杉, 北京", 0, "org"), ("青岛", 3, "own")]),
     ],
-)  # fmt: skip
+)
 def test_dictionaries_as_users_write_them(tmp_path, name, content, expected):
     (tmp_path / name).write_bytes(content.encode())
     assert read_dictionary(tmp_path / name, {"nr", "nz"}, "own") == [Entry(*entry) for entry in expected]

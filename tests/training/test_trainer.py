@@ -93,7 +93,7 @@ def test_the_best_checkpoint_comes_back_whole(make_trainer, tmp_path):
     scores = iter([0.2, 0.9, 0.4])
     trainer.compute_metrics = lambda prediction: {"f1": next(scores)}
     trainer.train()
-    first, best, last = (load_file(path / "model.safetensors") for path in sorted(tmp_path.glob("checkpoint-*")))
+    _, best, last = (load_file(path / "model.safetensors") for path in sorted(tmp_path.glob("checkpoint-*")))
     torch.testing.assert_close(trainer.model.state_dict(), best, atol=0, rtol=0)
     assert not best["bert.embeddings.LayerNorm.weight"].equal(last["bert.embeddings.LayerNorm.weight"])
     assert not list(tmp_path.rglob("*.bin"))

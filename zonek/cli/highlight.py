@@ -22,7 +22,8 @@ def as_plain_text(text: str) -> str:
 
 def highlight(text: str, entities: Sequence[Mapping[str, Any]], labels: Sequence[str], *, colour: bool) -> str:
     """As in [[南京 LOC]大学 ORG]."""
-    starting, ending = defaultdict(list), defaultdict(list)
+    starting: dict[int, list[Mapping[str, Any]]] = defaultdict(list)
+    ending: dict[int, list[Mapping[str, Any]]] = defaultdict(list)
     for entity in sorted(entities, key=lambda entity: (entity["start"], -entity["end"])):
         starting[entity["start"]].append(entity)
         ending[entity["end"]].insert(0, entity)

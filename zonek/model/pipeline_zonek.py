@@ -1,11 +1,13 @@
 """Texts of any length to entities. Training, evaluation and the commands all predict through this class."""
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import torch
+from torch.utils.data import Dataset
 from transformers import Pipeline
 
 from .layers import has_native_bf16
@@ -25,27 +27,31 @@ class ZonekPipeline(Pipeline):
     """`dtype=torch.float32` turns off bf16, which is used where the hardware has it natively."""
 
     # The model brings its own processor.
-    _load_processor = _load_tokenizer = _load_image_processor = _load_feature_extractor = False
-    _load_video_processor = False
+    _load_processor: Any = False
+    _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = _load_processor
+    model: Any
     processor: ZonekProcessor
 
     def __init__(self, model: Any, processor: ZonekProcessor | None = None, **options: Any) -> None:
         dtype = options.get("dtype") or "auto"
         options.setdefault("task", "token-classification")
-        super().__init__(model, processor=processor or model.processor, **options)
+        processor = processor or model.processor
+        if (lexicon := options.pop("lexicon", None)) is not None:
+            processor = processor.with_words(lexicon)
+        super().__init__(model, processor=processor, **options)
+        self._forward_params |= self._sanitize_parameters(batch_size=self._batch_size)[1]
         if dtype == "auto":
             dtype = torch.bfloat16 if has_native_bf16(self.device) and model.dtype == torch.float32 else model.dtype
         self.compute_dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
 
     def __call__(self, inputs: str | Iterable[str], **options: Any) -> Any:  # type: ignore[override]
         """A string gives its entities; a list or dataset column, a list of those; a generator, a generator."""
-        batch_size = options.pop("batch_size", None) or self._batch_size
         options.pop("num_workers", None)
-        defaults = self._preprocess_params, self._forward_params | {"batch_size": batch_size}, self._postprocess_params
+        defaults = self._preprocess_params, self._forward_params, self._postprocess_params
         stages = [old | new for old, new in zip(defaults, self._sanitize_parameters(**options), strict=True)]
         if isinstance(inputs, str):
             return self.run_single([inputs], *stages)[0]
-        if isinstance(inputs, Mapping | bytes) or not isinstance(inputs, Iterable):
+        if isinstance(inputs, Mapping | bytes) or not isinstance(inputs, Iterable | Dataset):
             raise TypeError(f"Expected a string or an iterable of strings, not {type(inputs).__name__}.")
         results = (entities for texts in read_ahead(inputs) for entities in self.run_single(texts, *stages))
         return list(results) if isinstance(inputs, Sized) else results
@@ -62,6 +68,7 @@ class ZonekPipeline(Pipeline):
         *,
         threshold: float | None = None,
         lexicon: Iterable[str] | Mapping[str, str] | None = None,
+        batch_size: int | None = None,
         stride: int | None = None,
         ignore_labels: Sequence[str] | None = None,
         aggregation_strategy: str | None = None,
@@ -71,12 +78,16 @@ class ZonekPipeline(Pipeline):
             raise TypeError(f"The pipeline has no option {sorted(unknown)[0]!r}.")
         if threshold is not None and not 0 <= threshold <= 1:
             raise ValueError(f"threshold is a probability, from 0 to 1, not {threshold}.")
+        if batch_size is not None and batch_size < 1:
+            raise ValueError(f"batch_size must be above 0, not {batch_size}.")
+        ignore_labels = [ignore_labels] if isinstance(ignore_labels, str) else ignore_labels
+        processor = None if lexicon is None else self.processor.with_words(lexicon)
         strategy = getattr(aggregation_strategy, "value", aggregation_strategy)  # the stock enum, or a string
         if strategy is not None and strategy.lower() not in AGGREGATION_STRATEGIES:
             raise ValueError(f"aggregation_strategy is one of {AGGREGATION_STRATEGIES}, not {strategy!r}.")
         stages: list[dict[str, Any]] = [
             {"stride": stride},
-            {"threshold": threshold, "processor": None if lexicon is None else self.processor.with_words(lexicon)},
+            {"threshold": threshold, "batch_size": batch_size, "processor": processor},
             {"ignore_labels": ignore_labels, "by_character": strategy and strategy.lower() == "none"},
         ]
         return tuple({name: value for name, value in stage.items() if value is not None} for stage in stages)
@@ -139,11 +150,16 @@ class ZonekPipeline(Pipeline):
         ]
 
     def save_pretrained(self, save_directory: str | PathLike, **options: Any) -> None:
-        self.model.save_pretrained(save_directory, **options)
-        self.processor.save_pretrained(save_directory)
+        self._with_own_processor().save_pretrained(save_directory, **options)
 
     def push_to_hub(self, repo_id: str, **options: Any) -> Any:  # type: ignore[override]
-        return self.model.push_to_hub(repo_id, **options)
+        return self._with_own_processor().push_to_hub(repo_id, **options)
+
+    def _with_own_processor(self) -> Any:
+        """The model, sharing its weights, with any words that this pipeline has added."""
+        model = copy.copy(self.model)
+        model.processor = self.processor
+        return model
 
 
 def read_ahead(texts: Iterable[str]) -> Iterator[list[str]]:

@@ -24,15 +24,17 @@ class ZonekPreTrainedModel(PreTrainedModel):
     base_model_prefix = "bert"
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False  # the loss is a mean; else the Trainer takes it for a sum
-    _auto_class = "AutoModel"
+    config_class: Any
+    _auto_class: Any = "AutoModel"
     _supports_sdpa = True
     _keep_in_fp32_modules_strict = ["crf"]  # noqa: RUF012
 
     def _init_weights(self, module: nn.Module) -> None:
         # transformers leaves parameters that it does not know as uninitialised memory.
         in_encoder = any(module is part for part in self.bert.modules())
-        if hasattr(module, "reset_parameters") and (isinstance(module, ZeroLinear) or not in_encoder):
-            module.reset_parameters()
+        reset = getattr(module, "reset_parameters", None)
+        if reset is not None and (isinstance(module, ZeroLinear) or not in_encoder):
+            reset()
         else:
             super()._init_weights(module)
 
@@ -50,7 +52,8 @@ class ZonekPreTrainedModel(PreTrainedModel):
             )
         wants_report = options.pop("output_loading_info", False)
         with reading(source, "model.safetensors"):
-            model, report = super().from_pretrained(source, *args, output_loading_info=True, **options)
+            loaded: Any = super().from_pretrained(source, *args, output_loading_info=True, **options)
+        model, report = loaded
         missing, unused = sorted(report["missing_keys"]), sorted(report["unexpected_keys"])
         if model_type == "bert":
             if any("glyph_map" in name for name in unused) and not model.config.chinesebert:
@@ -82,7 +85,8 @@ class ZonekPreTrainedModel(PreTrainedModel):
         pipeline = {"impl": f"pipeline_zonek.{ZonekPipeline.__name__}", "pt": ["AutoModelForTokenClassification"]}
         self.config.custom_pipelines = {"token-classification": pipeline}
         # Under an old encoder's names (gamma, beta), the Trainer would skip every LayerNorm when it reloads.
-        super().save_pretrained(save_directory, is_main_process, **options | {"save_original_format": False})
+        options["save_original_format"] = False
+        super().save_pretrained(save_directory, is_main_process, **options)
         if is_main_process and self.processor is not None:
             self.processor.save_pretrained(save_directory)
 

@@ -22,6 +22,7 @@ def setting(default: Any, meaning: str, **argparse_options: Any) -> Any:
 
 @dataclass(repr=False)
 class ZonekTrainingArguments(TrainingArguments):
+    output_dir: str = setting("trainer_output", "Where the model, its checkpoints and its results go.")
     learning_rate: float = setting(ENCODER_RATE, "The encoder's rate; with --freeze_encoder, the head's.")
     head_learning_rate: float | None = setting(None, f"The rate of all above the encoder. Default: {HEAD_RATE}.")
     crf_learning_rate: float = setting(3e-2, "The rate of the CRF's transitions.")
@@ -69,7 +70,8 @@ class ZonekTrainingArguments(TrainingArguments):
         if isinstance(args, cls):
             return args
         given = {item.name: getattr(args, item.name) for item in fields(args) if item.init}
-        return cls(**given | {"hub_strategy": "end"})
+        given["hub_strategy"] = "end"
+        return cls(**given)
 
     def _settle_rates(self) -> None:
         if self.head_learning_rate is None:

@@ -40,7 +40,7 @@ def load_splits(
 ) -> Splits:
     """A file replaces the dataset's split of the same name."""
     splits: Splits = {}
-    if data.dataset_name in corpora:
+    if data.dataset_name and data.dataset_name in corpora:
         splits = corpora[data.dataset_name].load(data.data_dir)
     elif data.data_dir:
         known = ", ".join(corpora) or "only run_ner.py, in zonek's repository, has them"
@@ -63,6 +63,6 @@ def describe_source(data: DataArguments, corpora: Mapping[str, NamedCorpus], tra
     name = None if data.train_file else data.dataset_name
     return {
         "dataset": name if name in corpora or (name and not Path(name).exists()) else None,
-        "dataset_citation": corpora[name].citation if name in corpora else None,
+        "dataset_citation": corpora[name].citation if name and name in corpora else None,
         "examples": [example["text"] for example in train[: data.card_examples]],
     }

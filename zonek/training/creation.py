@@ -161,7 +161,7 @@ def _allow_nesting(architecture: str, examples: Sequence[Example]) -> bool:
     return bool(nested) and architecture != "lexicon_gat"
 
 
-def _grow(old: ZonekModel, config: Any) -> Any:
+def _grow(old: Any, config: Any) -> Any:
     """A model with more labels or word tags. Both are appended, so each old tensor is a corner of the new one."""
     model = type(old)(config)
     grown = model.state_dict()

@@ -79,7 +79,8 @@ def _split_at_spaces(lines: list[str], known_tags: Collection[str]) -> list[list
 
 def read_word_vectors(path: str | Path) -> tuple[list[Entry], np.ndarray]:
     """word2vec's text form, with or without a header line. Row 0 of the table is zeros."""
-    entries, vectors = [], []
+    entries: list[Entry] = []
+    vectors: list[np.ndarray] = []
     for number, word, values in _vector_lines(path):
         try:
             vector = np.array(values, np.float32)

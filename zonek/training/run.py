@@ -129,9 +129,8 @@ def _open_model(run: Run, examples: list[Example] | None) -> Any:
         "token": options.pop("token"),
     }
     if examples is not None:
-        return create_model(
-            examples, **options | {"lexicon": run.model.lexicon or ()}, hub_options=hub, **run.settings
-        )[0]
+        options["lexicon"] = options["lexicon"] or ()
+        return create_model(examples, **options, hub_options=hub, **run.settings)[0]
     source = run.model.model_name_or_path
     if source == DEFAULT_ENCODER and Path(run.training.output_dir, "config.json").exists():
         source = run.training.output_dir

@@ -84,7 +84,7 @@ class ZonekTrainer(Trainer):
         if self.lr_scheduler is None and (decay := self.args.epoch_lr_decay):
             epoch = ceil(len(self.get_train_dataloader()) / self.args.gradient_accumulation_steps)
             self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
-                optimizer or self.optimizer, lambda step: decay ** (step // epoch)
+                optimizer or self.create_optimizer(), lambda step: decay ** (step // epoch)
             )
         return super().create_scheduler(num_training_steps, optimizer)
 
@@ -116,8 +116,8 @@ class ZonekTrainer(Trainer):
             return super().training_step(model, dict(inputs))
 
     def compute_loss(
-        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **unused: Any
-    ) -> Any:  # type: ignore[override]
+        self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
         outputs = model(**inputs)
         loss = outputs["loss"] * self._share_of_batch
         return (loss, outputs) if return_outputs else loss
@@ -199,7 +199,7 @@ class ZonekTrainer(Trainer):
 
 def _hold_out_rows(rows: Any, fraction: float) -> tuple[Any, Any]:
     """Split mapped rows by distinct text. A row without text is a further window of the text before it."""
-    texts = list(accumulate(rows["text"], lambda before, text: before if text is None else text))
+    texts: list[str] = list(accumulate(rows["text"], lambda before, text: before if text is None else text))
     _, dev = hold_out([{"text": text, "entities": []} for text in dict.fromkeys(texts)], fraction, HOLD_OUT_SEED)
     held = {example["text"] for example in dev}
     train, validation = (
