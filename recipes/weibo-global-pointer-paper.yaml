@@ -3,7 +3,6 @@ dataset_name: weibo
 architecture: global_pointer
 model_name_or_path: ShannonAI/ChineseBERT-base
 use_soft_lexicon: false
-boundary_smoothing: 0
 fgm_epsilon: 1
 learning_rate: 5e-5
 head_learning_rate: 5e-5

@@ -13,12 +13,18 @@ def python_blocks(page):
     return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def own_code_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path_factory.mktemp("modules")))
+        yield
+
+
 @pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/prediction.md", "docs/checkpoints.md"])
 def test_using_a_model(page, trained_models, tmp_path, monkeypatch, capsys):
     shutil.copytree(trained_models["global_pointer"], tmp_path / "my-ner")
     shutil.copytree(tmp_path / "my-ner", tmp_path / "zonek-demo")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
     assert python_blocks(page)
     for block in python_blocks(page):
         exec(block, {})

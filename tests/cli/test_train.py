@@ -57,7 +57,7 @@ def test_the_shipped_recipes_are_valid(recipe, build):
 
     run = train.parse([str(recipe)], {})
     assert run.data.dataset_name in CORPORA
-    model, _ = build(run.model.architecture, **run.settings)
+    model, _ = build(run.model.architecture, lexicon=[], **run.settings)
     assert all(getattr(model.config, name) == value for name, value in run.settings.items())
 
 

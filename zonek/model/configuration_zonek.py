@@ -54,5 +54,5 @@ class ChineseBertGlobalPointerConfig(ZonekConfig):
     use_rope: bool = True
     efficient_pointer: bool = False
     pointer_size: int = 64
-    boundary_smoothing: float = 0.1
+    boundary_smoothing: float = 0.0
     smoothing_distance: int = 1
