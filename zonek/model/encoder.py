@@ -1,5 +1,7 @@
 """BERT and ChineseBERT under their published weight names, run on real tokens only."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertLayer
@@ -23,6 +25,7 @@ class PinyinEmbedding(nn.Module):
         """[tokens, 8] to [tokens, size]"""
         # With so few symbols, the convolution is a look-up in a table of all their pairs.
         left, right = (self.embedding.weight @ tap.T for tap in self.conv.weight.unbind(2))
+        assert self.conv.bias is not None
         pairs = (left[:, None] + right[None] + self.conv.bias).flatten(0, 1)  # [symbols * symbols, size]
         pair_ids = pinyin_ids[:, :-1] * PINYIN_VOCAB_SIZE + pinyin_ids[:, 1:]
         return nn.functional.embedding(pair_ids, pairs).amax(1)
@@ -72,7 +75,7 @@ class UnpaddedLayer(BertLayer):
         widened = self.intermediate.intermediate_act_fn(project(self.intermediate.dense, states))
         return self._add_and_norm(self.output, widened, states)
 
-    def _add_and_norm(self, block: nn.Module, update: Tensor, states: Tensor) -> Tensor:
+    def _add_and_norm(self, block: Any, update: Tensor, states: Tensor) -> Tensor:
         return block.LayerNorm(states + dropout(project(block.dense, update), block.dropout.p, self.training))
 
 
@@ -88,7 +91,7 @@ class Encoder(nn.Module):
     ) -> Tensor:
         """Hidden states, [tokens, hidden]. `after_first_layer` has that shape, and is added there."""
         states = self.embeddings(input_ids, pinyin_ids, packing)
-        for index, layer in enumerate(self.encoder["layer"]):
+        for index, layer in enumerate(self.encoder["layer"].children()):
             states = layer(states, packing)
             if index == 0 and after_first_layer is not None:
                 states = states + after_first_layer

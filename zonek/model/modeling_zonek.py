@@ -39,7 +39,7 @@ class Inputs:
     word_spans: Tensor
     word_features: Tensor
     word_weights: Tensor
-    pinyin_ids: Tensor | None
+    pinyin_ids: Tensor | None = None
 
     def __post_init__(self) -> None:
         self.packing = Packing(self.attention_mask)
@@ -78,6 +78,18 @@ class ZonekModel(ZonekPreTrainedModel):
         loss = None if labels is None else self.measure_loss(logits, inputs.lengths, labels)
         return ZonekOutput(loss=loss, logits=logits, last_hidden_state=states)
 
+    def decode(self, logits: Tensor, attention_mask: Tensor, threshold: float | None = None) -> list[list[Span]]:
+        """Per text, its entities.
+
+        A CRF gives those on its best path, less any whose probability is below `threshold`. GlobalPointer gives the
+        spans whose probability is above `threshold`, by default 0.5.
+        """
+        return decode_logits(self.config, self.tag_transitions(), logits, attention_mask, threshold)
+
+    def tag_transitions(self) -> Tensor | None:
+        """The scores of the steps between tags, where the logits are of tags."""
+        return None
+
     def read_words(self, inputs: Inputs) -> tuple[Tensor | None, Tensor | None]:
         """The matched words' vectors, and each token's SoftLexicon feature."""
         if self.word_vectors is None:
@@ -110,8 +122,8 @@ class BertLexiconGatForNER(ZonekModel):
         self.bilstm = BiLstm(width, config.lstm_size) if config.use_bilstm else None
         width = 2 * config.lstm_size if config.use_bilstm else width
         self.gat = LexiconGat(config, width) if config.use_gat else None
-        self.classifier = nn.Linear(width, count_tags(config.num_labels))
-        self.crf = CRF(count_tags(config.num_labels), batch_first=True)
+        self.classifier = nn.Linear(width, count_tags(len(config.labels)))
+        self.crf = CRF(count_tags(len(config.labels)), batch_first=True)
         self.post_init()
 
     def score(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
@@ -133,10 +145,8 @@ class BertLexiconGatForNER(ZonekModel):
     def measure_loss(self, logits: Tensor, lengths: Tensor, labels: Tensor) -> Tensor:
         return crf_loss(self.crf, logits[:, 1:], lengths, labels)
 
-    def decode(self, logits: Tensor, attention_mask: Tensor, threshold: float | None = None) -> list[list[Span]]:
-        """Per text, the entities on its best path, less those whose probability is below `threshold`."""
-        lengths = attention_mask.sum(1) - 2
-        return decode_tags(logits[:, 1:], lengths, legal_transitions(self.crf), self.config.labels, threshold or 0.0)
+    def tag_transitions(self) -> Tensor:
+        return legal_transitions(self.crf)
 
 
 class ChineseBertGlobalPointerForNER(ZonekModel):
@@ -164,10 +174,15 @@ class ChineseBertGlobalPointerForNER(ZonekModel):
         smoothing = self.config.boundary_smoothing, self.config.smoothing_distance
         return span_loss(logits, span_targets(labels, lengths, logits.shape, *smoothing))
 
-    def decode(self, logits: Tensor, attention_mask: Tensor, threshold: float | None = None) -> list[list[Span]]:
-        """Per text, the spans whose probability is above `threshold`, by default 0.5. The logits carry the mask."""
-        found = decode_spans(logits, self.config.labels, 0.5 if threshold is None else threshold)
-        return [in_text_order(spans) if self.config.nested else drop_overlaps(spans) for spans in found]
+
+def decode_logits(
+    config: ZonekConfig, transitions: Tensor | None, logits: Tensor, attention_mask: Tensor, threshold: float | None
+) -> list[list[Span]]:
+    """Apart from the models, so that an exported one decodes as they do."""
+    if transitions is not None:
+        return decode_tags(logits[:, 1:], attention_mask.sum(1) - 2, transitions, config.labels, threshold or 0.0)
+    found = decode_spans(logits, config.labels, 0.5 if threshold is None else threshold)  # the logits carry the mask
+    return [in_text_order(spans) if config.nested else drop_overlaps(spans) for spans in found]
 
 
 ARCHITECTURES: dict[str, Any] = {"lexicon_gat": BertLexiconGatForNER, "global_pointer": ChineseBertGlobalPointerForNER}

@@ -12,28 +12,29 @@ from .layers import dropout
 class Packing:
     def __init__(self, attention_mask: Tensor) -> None:
         self.mask = attention_mask.bool()  # [batch, length]
-        # An exported graph keeps its padding: prediction sorts by length, so there is little.
-        self.places = None if torch.jit.is_tracing() else self.mask.flatten().nonzero().squeeze(1)
+        self.places = self.mask.flatten().nonzero().squeeze(1)
         self.runs = None  # (sentences, length) for each run of neighbours that are equally long
-        if self.places is not None and self.mask.is_cpu:
+        if self.mask.is_cpu and not torch.jit.is_tracing():  # a trace would keep one batch's runs for all
             self.runs = [(len(list(run)), length) for length, run in groupby(self.mask.sum(1).tolist())]
 
     def unpad(self, padded: Tensor) -> Tensor:
         """[batch, length, ...] to [tokens, ...]"""
-        flat = padded.flatten(0, 1)
-        return flat if self.places is None else flat.index_select(0, self.places)
+        return padded.flatten(0, 1).index_select(0, self.places)
 
     def pad(self, packed: Tensor) -> Tensor:
         """[tokens, width] to [batch, length, width]"""
-        if self.places is not None and len(self.places) < self.mask.numel():
-            packed = packed.new_zeros(self.mask.numel(), packed.shape[1]).index_put_((self.places,), packed)
+        slots = self.mask.shape[0] * self.mask.shape[1]
+        if torch.jit.is_tracing() or len(self.places) < slots:
+            packed = packed.new_zeros(slots, packed.shape[1]).index_put_((self.places,), packed)
         return packed.view(self.mask.shape[0], self.mask.shape[1], packed.shape[1])
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, heads: int, dropout_rate: float) -> Tensor:
         """Self-attention over [tokens, width]: one fused call on a GPU, and no padding at all on a CPU."""
         if self.runs is None:
-            padded = (_split_heads(self.pad(part), heads) for part in (query, key, value))
-            mixed = scaled_dot_product_attention(*padded, attn_mask=self.mask[:, None, None], dropout_p=dropout_rate)
+            queries, keys, values = (_split_heads(self.pad(part), heads) for part in (query, key, value))
+            mixed = scaled_dot_product_attention(
+                queries, keys, values, self.mask[:, None, None], dropout_p=dropout_rate
+            )
             return self.unpad(mixed.transpose(1, 2).flatten(2))
         width = query.shape[1]
         query = query * (width // heads) ** -0.5
