@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from zonek.data import read_examples as read_examples
+    from zonek.export.runtime import load_onnx as load_onnx
     from zonek.model.configuration_zonek import BertLexiconGatConfig as BertLexiconGatConfig
     from zonek.model.configuration_zonek import ChineseBertGlobalPointerConfig as ChineseBertGlobalPointerConfig
     from zonek.model.modeling_zonek import BertLexiconGatForNER as BertLexiconGatForNER
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that the commands that only read files start without torch.
 _MODULES = {
     "read_examples": "data",
+    "load_onnx": "export.runtime",
     "BertLexiconGatConfig": "model.configuration_zonek",
     "ChineseBertGlobalPointerConfig": "model.configuration_zonek",
     "BertLexiconGatForNER": "model.modeling_zonek",

@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from zonek.errors import checking_input
+from zonek.errors import InputError, checking_input
 
 if TYPE_CHECKING:
     from zonek.model.pipeline_zonek import ZonekPipeline
@@ -25,12 +25,18 @@ def open_pipeline(args: argparse.Namespace) -> "ZonekPipeline":
     from accelerate import PartialState
 
     from zonek.cli.runtime import prepare_process
+    from zonek.export.runtime import OnnxModel, is_export
     from zonek.model.modeling_zonek import load_model
     from zonek.model.pipeline_zonek import ZonekPipeline
 
     prepare_process()
-    state = PartialState(cpu=args.device == "cpu" or not torch.accelerator.is_available())
-    model = load_model(args.model)
+    exported = is_export(args.model)
+    if exported and (args.device not in (None, "cpu") or args.dtype not in ("auto", "float32")):
+        raise InputError(
+            f"{args.model} is an export, which runs on the CPU as it was written. Drop --device and --dtype."
+        )
+    state = PartialState(cpu=exported or args.device == "cpu" or not torch.accelerator.is_available())
+    model = OnnxModel(args.model) if exported else load_model(args.model)
     with checking_input():
         processor = _with_dictionaries(model.processor, args.lexicon or [])
         device = _check_device(args.device) if args.device else state.device
