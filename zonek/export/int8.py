@@ -58,15 +58,20 @@ class _Rewriter:
         if any(attribute.name == "transB" and attribute.i for attribute in node.attribute):
             weight = weight.T  # [in, out]
         zero = np.array(0, np.int8)  # one for all channels, which is the faster kernel
+        values = self.samples[source].reshape(-1, len(weight))
+        # Rounding errs in one direction on average, as small activations become 0. The bias takes that back.
+        offset = values.mean(0) @ weight + (numpy_helper.to_array(self.weights[bias[0]]) if bias else 0)
         if _AFTER_ACTIVATION.search(weight_name):
-            levels, steps, origin = self._quantise_tokens(source)
+            levels, steps, origin, rounded = self._quantise_tokens(source)
             integers, scales = _round(weight)
             one = np.array(1, np.float32)
             product = self._add("MatMulIntegerToFloat", levels, integers, one, scales, origin, zero, fused=True)
-            self._add("Add", self._add("Mul", product, steps), *bias)
+            self._add("Add", self._add("Mul", product, steps), offset - rounded.mean(0) @ integers * scales)
         else:
             source, factors = self._smooth(source)
-            self._add("DynamicQuantizeMatMul", source, *_round(weight * factors[:, None]), zero, *bias, fused=True)
+            integers, scales = _round(weight * factors[:, None])
+            offset -= values.mean(0) / factors @ integers * scales
+            self._add("DynamicQuantizeMatMul", source, integers, scales, zero, offset, fused=True)
         self.nodes[-1].output[:] = node.output
 
     def add_lstm(self, node: onnx.NodeProto) -> None:
@@ -93,8 +98,8 @@ class _Rewriter:
             )
         return self.smoothed[source]
 
-    def _quantise_tokens(self, source: str) -> tuple[str, str, np.ndarray]:
-        """[tokens, width] in uint8, each token's step, and the level that stands for 0.
+    def _quantise_tokens(self, source: str) -> tuple[str, str, np.ndarray, np.ndarray]:
+        """[tokens, width] in uint8, each token's step, the level that stands for 0, and the sample so rounded.
 
         An activation function has a floor, so a token's maximum alone decides its step.
         """
@@ -107,7 +112,8 @@ class _Rewriter:
         steps = self._add("Max", steps, np.array(depth / origin, np.float32))
         origins = self._add("Expand", origin, self._add("Shape", steps))
         levels = self._add("QuantizeLinear", source, steps, origins, axis=0)
-        return levels, self._add("Unsqueeze", steps, columns), origin
+        sample_steps = np.maximum(values.max(1, keepdims=True) / (255 - origin), depth / int(origin))
+        return levels, self._add("Unsqueeze", steps, columns), origin, np.rint(values / sample_steps) * sample_steps
 
     def _add(self, operator: str, *inputs: str | np.ndarray, fused: bool = False, **attributes: Any) -> str:
         """Append a node, and give its output's name."""
