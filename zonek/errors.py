@@ -7,9 +7,10 @@ class InputError(ValueError):
 
 
 @contextmanager
-def checking_input() -> Iterator[None]:
+def checking_input(*others: type[Exception]) -> Iterator[None]:
     """For calls into code that cannot import this class, and whose ValueError is about the user's input."""
+    faults = (ValueError, *others)
     try:
         yield
-    except ValueError as error:
+    except faults as error:
         raise InputError(str(error)) from error

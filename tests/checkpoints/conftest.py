@@ -67,7 +67,8 @@ class Hub(BaseHTTPRequestHandler):
             return self.answer(repo.files[file], ETag=f'"{tags[file]}"', X_Repo_Commit=repo.head)
         if action == "tree":
             return self.answer([{"type": "file", "path": f, "size": len(repo.files[f]), "oid": tags[f]} for f in tags])
-        return self.answer({"id": name, "sha": repo.head, "siblings": [{"rfilename": file} for file in tags]})
+        siblings = [{"rfilename": file} for file in tags]
+        return self.answer({"id": name, "sha": repo.head, "private": bool(repo.private), "siblings": siblings})
 
     do_HEAD = do_GET
 

@@ -37,3 +37,11 @@ def test_a_newer_format_asks_for_an_upgrade(folder, train_file, refusal):
 def test_a_wrong_model_name_is_explained(encoder, train_file, refusal):
     assert "not a trained zonek model" in refusal("predict", encoder, train_file)
     assert "./no/such/folder is neither a folder" in refusal("predict", "./no/such/folder", train_file)
+
+
+@pytest.mark.parametrize("content", [b"version https://git-lfs.github.com/spec/v1\n", b"PK\x03\x04cut off"])
+def test_an_unreadable_pickled_encoder_is_named(encoder, train_flags, tmp_path, refusal, content):
+    source = shutil.copytree(encoder, tmp_path / "encoder", ignore=shutil.ignore_patterns("*.safetensors"))
+    (source / "pytorch_model.bin").write_bytes(content)
+    flags = train_flags("global_pointer", tmp_path / "out", model_name_or_path=source)
+    assert "pytorch_model.bin cannot be read" in refusal("train", *flags)

@@ -21,6 +21,10 @@ for command in commands:
     main(["train", *command])
 load_model(gat).push_to_hub("me/by-model")
 load_model(gat).push_to_hub("me/public", private=False)
+try:
+    load_model(gat).push_to_hub("me/public")
+except OSError as error:
+    assert "is public" in str(error)
 ZonekTrainer(load_model(pointer), ZonekTrainingArguments("out", hub_model_id="me/by-trainer")).push_to_hub()
 """
 
@@ -109,6 +113,7 @@ def test_training_pushes_once_unless_asked_and_every_push_loads(repos, elsewhere
 
 def test_repos_are_private_unless_told_otherwise(repos):
     assert [name for name, repo in repos.items() if not repo.private] == ["me/public"]
+    assert len(repos["me/public"].commits) == 1  # a second push, which did not say that it may be public, was refused
 
 
 def test_a_repo_holds_no_pickle_training_text_or_local_path(repos, examples, tmp_path_factory):

@@ -21,11 +21,11 @@ def words(line):
 
 
 def test_a_table_keeps_its_other_fields(trained, tmp_path, capsys):
-    (tmp_path / "in.csv").write_text("id,正文\r\n7,林禾到了南京。\r\n8,\r\n", "utf-8-sig")
+    (tmp_path / "in.csv").write_text("text,正文\r\n7,林禾到了南京。\r\n8,\r\n", "utf-8-sig")
     main(["predict", str(trained), "--text_column_name", "正文", str(tmp_path / "in.csv")])
     first, second = capsys.readouterr().out.splitlines()
-    assert (json.loads(first)["id"], words(first)) == ("7", [("林禾", "PER"), ("南京", "LOC")])
-    assert (json.loads(second)["id"], words(second)) == ("8", [])
+    assert (json.loads(first)["original_text"], words(first)) == ("7", [("林禾", "PER"), ("南京", "LOC")])
+    assert (json.loads(second)["original_text"], words(second)) == ("8", [])
 
 
 def test_a_line_on_standard_input_is_answered_before_the_next_arrives(model, monkeypatch):

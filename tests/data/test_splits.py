@@ -52,14 +52,21 @@ def test_a_repository_of_parquet_files(tmp_path, monkeypatch):
 
 def test_hold_out_keeps_a_text_on_one_side():
     examples = [{"text": str(n % 50), "entities": []} for n in range(150)]
-    train, dev = hold_out(examples, 0.1, seed=1)
+    train, dev = hold_out(examples, 0.1)
     assert (len(train), len(dev)) == (135, 15)
     assert not {e["text"] for e in train} & {e["text"] for e in dev}
-    assert hold_out(examples, 0.1, seed=1)[1] == dev != hold_out(examples, 0.1, seed=2)[1]
+    assert hold_out(examples[::-1], 0.1)[1] == dev[::-1]
     for fraction in (0.01, 0.99):
-        assert list(map(len, hold_out(examples[:2], fraction, seed=0))) == [1, 1]
+        assert list(map(len, hold_out(examples[:2], fraction))) == [1, 1]
     with pytest.raises(InputError, match="two different texts"):
-        hold_out([EXAMPLE, EXAMPLE], 0.5, seed=0)
+        hold_out([EXAMPLE, EXAMPLE], 0.5)
+
+
+def test_a_grown_file_is_hardly_scored_on_what_was_trained_on():
+    examples = [{"text": str(n), "entities": []} for n in range(1100)]
+    trained_on, _ = hold_out(examples[:1000], 0.1)
+    _, dev = hold_out(examples, 0.1)
+    assert sum(example in trained_on for example in dev) <= 6
 
 
 def test_count_nested_equals_a_comparison_of_all_pairs():

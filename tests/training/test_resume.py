@@ -32,7 +32,7 @@ def unbroken(command, tmp_path_factory):
 
 @pytest.fixture
 def kill(command, tmp_path, monkeypatch):
-    def kill(owner=ZonekTrainer, method="training_step", call=6, when=lambda *args: True):
+    def kill(owner=ZonekTrainer, method="training_step", call=6, when=lambda *args: True, **flags):
         original, calls = getattr(owner, method), []
 
         def dying(*args, **options):
@@ -43,7 +43,7 @@ def kill(command, tmp_path, monkeypatch):
 
         with monkeypatch.context() as patch, pytest.raises(Killed):
             patch.setattr(owner, method, dying)
-            main(command(tmp_path))
+            main(command(tmp_path, **flags))
 
     return kill
 
@@ -65,7 +65,7 @@ def test_a_killed_run_reaches_the_same_result(kill, command, unbroken, tmp_path,
     assert_same_result(tmp_path, unbroken)
 
 
-def test_a_kill_during_the_last_save_leaves_no_finished_model(kill, command, unbroken, tmp_path):
+def test_a_kill_during_the_last_save_loses_nothing(kill, command, unbroken, tmp_path):
     kill(Path, "replace", 5, when=lambda source, target: target.parent == tmp_path)
     main(command(tmp_path))
     assert_same_result(tmp_path, unbroken)
@@ -81,10 +81,16 @@ def test_a_cut_off_checkpoint_is_passed_over(kill, command, unbroken, tmp_path, 
     assert_same_result(tmp_path, unbroken)
 
 
-def test_another_runs_checkpoints_are_not_continued(kill, command, tmp_path, refusal):
+def test_another_runs_checkpoints_are_not_continued(kill, command, tmp_path, refusal, write_examples):
     kill()
-    assert "other data or settings" in refusal(*command(tmp_path, seed=1))
-    assert "other data or settings" in refusal(*command(tmp_path, max_train_samples=47))
+    assert "other seed" in refusal(*command(tmp_path, seed=1))
+    assert "other data" in refusal(*command(tmp_path, max_train_samples=47))
+    other = [{"text": text, "entities": [{"start": 0, "end": 1, "label": "DAY"}]} for text in ("今天", "明天")]
+    data = write_examples(tmp_path / "other.jsonl", other)
+    elsewhere = command(tmp_path / "new", resume_from_checkpoint=tmp_path / "checkpoint-4", train_file=data)
+    assert "other labels" in refusal(*elsewhere)
+    in_place = command(tmp_path, model_name_or_path=tmp_path / "checkpoint-4", overwrite_output_dir=True)
+    assert "would delete the model that it starts from" in refusal(*in_place)
 
 
 def test_a_finished_model_is_replaced_only_when_asked(command, unbroken, tmp_path, refusal):
@@ -95,7 +101,19 @@ def test_a_finished_model_is_replaced_only_when_asked(command, unbroken, tmp_pat
     assert (folder / "model.safetensors").read_bytes() != (unbroken / "model.safetensors").read_bytes()
 
 
-def test_a_users_readme_is_not_replaced(command, tmp_path, refusal):
-    (tmp_path / "README.md").write_text("my notes")
-    assert "README.md" in refusal(*command(tmp_path))
-    assert (tmp_path / "README.md").read_text() == "my notes"
+@pytest.mark.parametrize("name", ["README.md", "layers.py", "checkpoint-500/model.safetensors"])
+def test_a_users_files_are_not_replaced(command, tmp_path, refusal, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    assert name.split("/")[0] in refusal(*command(tmp_path))
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_run_that_overwrites_is_resumed_too(kill, command, unbroken, tmp_path, caplog):
+    main(command(tmp_path, seed=1))
+    old = (tmp_path / "model.safetensors").read_bytes()
+    kill(overwrite_output_dir=True)
+    assert (tmp_path / "model.safetensors").read_bytes() == old
+    main(command(tmp_path, overwrite_output_dir=True))
+    assert "checkpoint-4." in caplog.text
+    assert_same_result(tmp_path, unbroken)

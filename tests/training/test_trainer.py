@@ -123,3 +123,16 @@ def test_a_non_finite_loss_stops_training(make_trainer):
     trainer.model.classifier.bias.data[0] = float("nan")
     with pytest.raises(InputError, match="nan at step 1"):
         trainer.train()
+
+
+def test_the_later_checkpoint_wins_a_tie(make_trainer):
+    trainer = make_trainer(num_train_epochs=2, train_sampling_strategy="group_by_length")
+    trainer.eval_dataset = Dataset.from_list([{"text": "今天下雨。", "entities": []}])
+    steps = trainer.train().global_step
+    assert trainer.state.best_global_step == steps
+
+
+def test_a_script_does_not_train_over_a_finished_model(make_trainer):
+    make_trainer().save_model()
+    with pytest.raises(InputError, match="overwrite_output_dir=True"):
+        make_trainer().train()

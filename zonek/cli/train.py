@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
@@ -11,7 +12,7 @@ import yaml
 from transformers import HfArgumentParser
 from transformers.hf_argparser import string_to_bool
 
-from zonek.cli.reading import add_read_arguments, read_options
+from zonek.cli.reading import add_read_arguments, read_options, use_utf8_output
 from zonek.cli.runtime import prepare_process
 from zonek.data import ReadOptions, read_text
 from zonek.errors import InputError, checking_input
@@ -45,6 +46,9 @@ class Parser(HfArgumentParser):
 def main(argv: Sequence[str], corpora: Mapping[str, NamedCorpus] | None = None) -> None:
     run = parse(argv, corpora or {})
     prepare_process()
+    use_utf8_output()
+    if run.model.token:
+        os.environ["HF_TOKEN"] = run.model.token  # for a private dataset too
     if run.training.process_index > 0:
         logging.getLogger("zonek").setLevel(logging.ERROR)
     results = execute(run)
@@ -54,11 +58,16 @@ def main(argv: Sequence[str], corpora: Mapping[str, NamedCorpus] | None = None) 
                 precision, recall, f1 = (100 * results[f"{prefix}_{name}"] for name in ("precision", "recall", "f1"))
                 print(f"{split} F1 {f1:.2f} (precision {precision:.2f}, recall {recall:.2f})")
         print(f"{'The model and its' if 'train_loss' in results else 'The'} results are in {run.training.output_dir}")
+        if run.training.push_to_hub:
+            print(f"It is on the Hub as {run.training.hub_model_id}")
+        elif run.training.hub_model_id:
+            print("It was not pushed: that takes --push_to_hub")
 
 
 def parse(argv: Sequence[str], corpora: Mapping[str, NamedCorpus]) -> Run:
     kinds: Any = (ModelArguments, DataArguments, ZonekTrainingArguments)
     parser = Parser(kinds, prog="zonek train", usage="%(prog)s [RECIPE.yaml] [flags]", allow_abbrev=False)
+    parser.set_defaults(**dict.fromkeys(STAGES))
     add_read_arguments(parser)
     settings = _add_model_settings(parser)
     for name in NEEDLESS_FLAGS:
@@ -66,6 +75,8 @@ def parse(argv: Sequence[str], corpora: Mapping[str, NamedCorpus]) -> Run:
     if argv and not argv[0].startswith("-"):
         argv = [*_recipe_flags(parser, argv[0], overridden=argv[1:]), *argv[1:]]
     args, unknown = parser.parse_known_args(argv)
+    if unknown and not unknown[0].startswith("-"):
+        parser.error(f"{unknown[0]!r} follows no flag. A recipe comes first, before the flags")
     if unknown:
         parser.refuse_unknown(unknown[0].lstrip("-").split("=")[0], "The flag")
     given = vars(args)
@@ -76,7 +87,7 @@ def parse(argv: Sequence[str], corpora: Mapping[str, NamedCorpus]) -> Run:
         data=data,
         reading=ReadOptions(**read_options(args)),
         training=training,
-        stages={stage for stage in STAGES if given[stage]},
+        stages={stage: given[stage] for stage in STAGES if given[stage] is not None},
         settings={name: given[name] for name in settings if given[name] is not None},
         corpora=corpora,
     )

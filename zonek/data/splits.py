@@ -1,7 +1,7 @@
 """Train, validation and test sets: read from a dataset, or held out."""
 
-import random
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +61,11 @@ def _load(name: str, config_name: str | None) -> dict[str, Any]:
     return loaded if isinstance(loaded, dict) else {"train": loaded}
 
 
-def hold_out(examples: Sequence[Example], fraction: float, seed: int) -> tuple[list[Example], list[Example]]:
-    """Train and dev examples, in their order. `fraction` of the distinct texts go to dev, each with its duplicates."""
+def hold_out(examples: Sequence[Example], fraction: float) -> tuple[list[Example], list[Example]]:
+    """Train and dev examples, in their order. `fraction` of the distinct texts go to dev, each with its duplicates.
+
+    They are chosen by their hash, so that as a file grows, texts that a model has trained on stay out of dev.
+    """
     if not 0 < fraction < 1:
         raise InputError(f"The fraction to hold out must lie between 0 and 1, not {fraction}.")
     texts = list(dict.fromkeys(example["text"] for example in examples))
@@ -71,5 +74,5 @@ def hold_out(examples: Sequence[Example], fraction: float, seed: int) -> tuple[l
             f"Holding out a validation set takes two different texts, and there are {len(texts)}. Add more."
         )
     size = min(max(round(fraction * len(texts)), 1), len(texts) - 1)
-    held = set(random.Random(seed).sample(texts, size))
+    held = set(sorted(texts, key=lambda text: sha256(text.encode("utf-8", "surrogatepass")).digest())[:size])
     return [e for e in examples if e["text"] not in held], [e for e in examples if e["text"] in held]

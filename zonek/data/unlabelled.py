@@ -49,6 +49,8 @@ def read_records(path: str | Path | None, text_column_name: str | None = None) -
             inner = values["data"] if is_task(values) else values
             if key not in inner:
                 key = fields.pick(inner, text_column_name, TEXT_KEYS, "text_column_name", where)
+            if key != "text" and "text" in values:
+                values = {**values, "original_text": values["text"]}
             yield {**values, "text": _as_text(inner[key], where, report)}
     report.log()
 

@@ -1,18 +1,21 @@
 """What both models do as Hugging Face models: start, load, save and push, always with their processor."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
-from tempfile import TemporaryDirectory
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
+from zipfile import is_zipfile
 
-from huggingface_hub import HfApi
 from torch import nn
 from transformers import PreTrainedModel
 
 from .checkpoint import CheckpointError, read_config, reading
 from .configuration_zonek import ZonekConfig
 from .encoder import Encoder
+from .hub import open_repo, upload_model
 from .layers import ZeroLinear
-from .model_card import write_model_card
 from .pipeline_zonek import ZonekPipeline
 from .processing_zonek import ZonekProcessor
 
@@ -51,7 +54,7 @@ class ZonekPreTrainedModel(PreTrainedModel):
                 "model_type is 'bert' (BERT, RoBERTa-wwm, MacBERT, RBT3, ChineseBERT)."
             )
         wants_report = options.pop("output_loading_info", False)
-        with reading(source, "model.safetensors"):
+        with reading(source, "model.safetensors"), _reading_pickle(source):
             loaded: Any = super().from_pretrained(source, *args, output_loading_info=True, **options)
         model, report = loaded
         missing, unused = sorted(report["missing_keys"]), sorted(report["unexpected_keys"])
@@ -90,28 +93,20 @@ class ZonekPreTrainedModel(PreTrainedModel):
         if is_main_process and self.processor is not None:
             self.processor.save_pretrained(save_directory)
 
-    def push_to_hub(  # type: ignore[override]
-        self,
-        repo_id: str,
-        *,
-        private: bool | None = None,
-        token: str | bool | None = None,
-        revision: str | None = None,
-        tags: list[str] | None = None,
-        max_shard_size: int | str = "50GB",
-        **commit_options: Any,
-    ) -> Any:
-        """Push weights, code, processor and card in one commit.
+    def push_to_hub(self, repo_id: str, *, private: bool | None = None, **options: Any) -> Any:  # type: ignore[override]
+        """Push weights, code, processor and card. The repo must be private, unless `private=False`."""
+        return upload_model(self, open_repo(repo_id, private=private, token=options.get("token")), **options)
 
-        A new repo is private unless `private=False`, since the lexicon holds the user's own dictionaries.
-        """
-        if self.processor is None:
-            raise ValueError("The repo would not load without a processor. Set `model.processor` first.")
-        hub = HfApi(token=token)
-        repo_id = hub.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
-        if revision is not None and not revision.startswith("refs/pr"):
-            hub.create_branch(repo_id, branch=revision, exist_ok=True)
-        with TemporaryDirectory() as folder:
-            self.save_pretrained(folder, max_shard_size=max_shard_size)
-            write_model_card(self.config, folder, repo_id, tags or ())
-            return hub.upload_folder(repo_id=repo_id, folder_path=folder, revision=revision, **commit_options)
+
+@contextmanager
+def _reading_pickle(source: str | PathLike) -> Iterator[None]:
+    """Older encoders, ChineseBERT among them, come as one pickle, whose faults torch reports in many ways."""
+    try:
+        yield
+    except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
+        weights = Path(source, "pytorch_model.bin")
+        if weights.is_file() and not is_zipfile(weights) and not Path(source, "model.safetensors").exists():
+            raise CheckpointError(
+                f"{weights} cannot be read. If it is cut off, copy it again, or run `git lfs pull`."
+            ) from error
+        raise

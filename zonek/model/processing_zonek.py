@@ -13,6 +13,7 @@ import torch
 from transformers import BatchFeature, BertTokenizer, ProcessorMixin
 
 from .checkpoint import find_file, hub_options, read_json, reading
+from .hub import open_repo
 from .lexicon import NO_TAG, Entry, Lexicon
 from .pinyin import PINYIN_LENGTH, encode_pinyin
 from .windows import Windowing
@@ -167,7 +168,7 @@ class ZonekProcessor(ProcessorMixin):
         return files
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:
-        return super().push_to_hub(repo_id, private=private is not False, **kwargs)
+        return super().push_to_hub(open_repo(repo_id, private=private, token=kwargs.get("token")), **kwargs)
 
     @classmethod
     def from_pretrained(cls, source: str | PathLike, **options: Any) -> Self:  # type: ignore[override]

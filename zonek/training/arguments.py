@@ -1,5 +1,6 @@
 """zonek's training defaults, and the settings that it adds to the Trainer's."""
 
+import logging
 import os
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -10,10 +11,11 @@ from transformers import TrainingArguments
 from zonek.errors import InputError
 from zonek.model.layers import has_native_bf16
 
+logger = logging.getLogger(__name__)
+
 ENCODER_RATE = 3e-5
 HEAD_RATE = 1e-3
 SELECTION_METRICS = ("f1", "precision", "recall")
-HOLD_OUT_SEED = 0  # not --seed, so that runs with different seeds are scored on the same texts
 
 
 def setting(default: Any, meaning: str, **argparse_options: Any) -> Any:
@@ -119,15 +121,20 @@ class ZonekTrainingArguments(TrainingArguments):
             raise InputError(f"--validation_fraction is from 0 to below 1, not {self.validation_fraction}.")
         if self.label_smoothing_factor:
             raise InputError("--label_smoothing_factor is for softmax heads. GlobalPointer has --boundary_smoothing.")
+        if self.neftune_noise_alpha is not None:
+            raise InputError("--neftune_noise_alpha does not fit these models. --fgm_epsilon perturbs the embedding.")
+        if self.save_only_model:
+            logger.warning("With --save_only_model, a run that is killed cannot be resumed.")
         for name in (
             "per_device_train_batch_size",
+            "per_device_eval_batch_size",
             "gradient_accumulation_steps",
             "num_train_epochs",
             "epoch_lr_decay",
         ):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise InputError(f"--{name} must be above 0, not {getattr(self, name)}.")
-        for name in ("learning_rate", "head_learning_rate", "crf_learning_rate", "fgm_epsilon"):
+        for name in ("learning_rate", "head_learning_rate", "crf_learning_rate", "fgm_epsilon", "seed"):
             if not getattr(self, name) >= 0:
                 raise InputError(f"--{name} must be 0 or more, not {getattr(self, name)}.")
 

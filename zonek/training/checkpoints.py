@@ -1,4 +1,4 @@
-"""Keeps a kill at any moment from losing work, and one run from overwriting or continuing another."""
+"""Keeps a kill at any moment from losing work."""
 
 import json
 import shutil
@@ -6,13 +6,14 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
 from zonek.errors import InputError
+from zonek.model.checkpoint import read_config
 
 CONFIG = "config.json"
-RUN_FILE = "run_fingerprint.txt"
 
 
 @contextmanager
@@ -22,10 +23,19 @@ def staged(folder: Path) -> Iterator[Path]:
     shutil.rmtree(stage, ignore_errors=True)
     stage.mkdir(parents=True)
     yield stage
-    (folder / CONFIG).unlink(missing_ok=True)
-    for path in sorted(stage.iterdir(), key=lambda path: path.name == CONFIG):
-        path.replace(folder / path.name)
-    stage.rmdir()
+    finish_saving(folder)
+    stage.rename(folder / "_saved")
+    finish_saving(folder)
+
+
+def finish_saving(folder: Path) -> None:
+    """Move in a model that is written in full, also after a kill that came midway."""
+    saved = folder / "_saved"
+    if (saved / CONFIG).exists():
+        (folder / CONFIG).unlink(missing_ok=True)
+        for path in sorted(saved.iterdir(), key=lambda path: path.name == CONFIG):
+            path.replace(folder / path.name)
+    shutil.rmtree(saved, ignore_errors=True)
 
 
 def list_checkpoints(folder: Path) -> list[Path]:
@@ -51,31 +61,23 @@ def last_whole_checkpoint(folder: Path) -> Path | None:
     return next(filter(is_whole, list_checkpoints(folder)), None)
 
 
-def check_output_dir(folder: Path, fingerprint: str, *, overwrite: bool, resume: bool) -> None:
-    """Refuse to train into a folder that holds a finished model or another run's work."""
-    if overwrite:
-        return
-    if (folder / CONFIG).exists():
+def starting_point(args: Any, resume_from: str | bool | None, config: Any) -> str | None:
+    """The checkpoint that `Trainer.train` may go on from. Left to itself, it takes the highest number, whole or not."""
+    folder = Path(args.output_dir)
+    if not resume_from:
+        if (folder / CONFIG).exists() and not args.overwrite_output_dir:
+            raise InputError(
+                f"{folder} holds a finished model. Choose another output_dir, or set overwrite_output_dir=True in "
+                "ZonekTrainingArguments."
+            )
+        return None
+    checkpoint = last_whole_checkpoint(folder) if resume_from is True else Path(resume_from)
+    if checkpoint is None:
+        raise InputError(f"{folder} has no whole checkpoint to resume from.")
+    saved = read_config(checkpoint, {})
+    if (saved.get("model_type"), saved.get("label2id")) != (config.model_type, config.label2id):
         raise InputError(
-            f"{folder} holds a finished model. Choose another --output_dir, or add --overwrite_output_dir."
+            f"{checkpoint} has another architecture or other labels, so it is not this run's. To train on from it, "
+            "give it as --model_name_or_path."
         )
-    if (folder / "README.md").exists() and _fingerprint_in(folder) is None:
-        raise InputError(f"The model card would replace {folder / 'README.md'}. Choose an empty --output_dir.")
-    if not resume and last_whole_checkpoint(folder) and _fingerprint_in(folder) != fingerprint:
-        raise InputError(
-            f"{folder} holds an unfinished run with other data or settings. Repeat its command to finish it, choose "
-            "another --output_dir, or add --overwrite_output_dir to start again."
-        )
-
-
-def claim_output_dir(folder: Path, fingerprint: str, *, keep_checkpoints: bool) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if not keep_checkpoints:
-        for checkpoint in list_checkpoints(folder):
-            shutil.rmtree(checkpoint)
-    if _fingerprint_in(folder) != fingerprint:
-        (folder / RUN_FILE).write_text(fingerprint, "utf-8")
-
-
-def _fingerprint_in(folder: Path) -> str | None:
-    return (folder / RUN_FILE).read_text("utf-8") if (folder / RUN_FILE).exists() else None
+    return str(checkpoint)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from zonek.data import Example, ReadOptions, hold_out, read_examples, read_splits
 from zonek.errors import InputError
-from zonek.training.arguments import HOLD_OUT_SEED, setting
+from zonek.training.arguments import setting
 
 logger = logging.getLogger(__name__)
 
@@ -34,6 +34,13 @@ class DataArguments:
     preprocessing_num_workers: int | None = setting(None, "Processes for `datasets.map`.")
     card_examples: int = setting(0, "Quote so many training texts in the model card.")
 
+    def __post_init__(self) -> None:
+        for name in ("max_train_samples", "max_eval_samples", "max_predict_samples"):
+            if getattr(self, name) is not None and getattr(self, name) < 1:
+                raise InputError(f"--{name} must be above 0, not {getattr(self, name)}.")
+        if self.card_examples < 0:
+            raise InputError(f"--card_examples must be 0 or more, not {self.card_examples}.")
+
 
 def load_splits(
     data: DataArguments, reading: ReadOptions, corpora: Mapping[str, NamedCorpus], validation_fraction: float
@@ -50,11 +57,9 @@ def load_splits(
     files = {"train": data.train_file, "validation": data.validation_file, "test": data.test_file}
     splits |= {name: read_examples(path, **asdict(reading)) for name, path in files.items() if path}
     if "train" in splits and "validation" not in splits and validation_fraction:
-        splits["train"], splits["validation"] = hold_out(splits["train"], validation_fraction, HOLD_OUT_SEED)
+        splits["train"], splits["validation"] = hold_out(splits["train"], validation_fraction)
         logger.warning("No dev split was given, so %d training examples are held out.", len(splits["validation"]))
     limits = {"train": data.max_train_samples, "validation": data.max_eval_samples, "test": data.max_predict_samples}
-    if any(limit is not None and limit < 1 for limit in limits.values()):
-        raise InputError("--max_train_samples, --max_eval_samples and --max_predict_samples must be above 0.")
     return {name: splits[name][:limit] for name, limit in limits.items() if name in splits}
 
 

@@ -1,23 +1,24 @@
 """A whole run: read, train, score, save and push."""
 
-import hashlib
 import json
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset
 from transformers import set_seed
 
-from zonek.data import Example, ReadOptions, example_features
+from zonek.data import ReadOptions, example_features
+from zonek.data.text import read_bytes
 from zonek.errors import InputError, checking_input
 from zonek.evaluation.labels import report_unknown_labels
-from zonek.model.modeling_zonek import ARCHITECTURES, load_model
+from zonek.model.modeling_zonek import ARCHITECTURES, find_architecture, load_model
 from zonek.model.spans import with_predictions
 from zonek.training.arguments import ZonekTrainingArguments, setting
-from zonek.training.checkpoints import check_output_dir, claim_output_dir, is_whole, last_whole_checkpoint
+from zonek.training.checkpoints import CONFIG, finish_saving
 from zonek.training.corpus import (
     DataArguments,
     NamedCorpus,
@@ -26,13 +27,15 @@ from zonek.training.corpus import (
     load_splits,
 )
 from zonek.training.creation import DEFAULT_ARCHITECTURE, DEFAULT_ENCODER, create_model
+from zonek.training.output_folder import OutputFolder
 from zonek.training.record import hyperparameters, record
 from zonek.training.trainer import ZonekTrainer
 
 logger = logging.getLogger(__name__)
 
 STAGES = {"do_train": "train", "do_eval": "validation", "do_predict": "test"}
-OUTDATED_BY_TRAINING = ("all_results.json", "eval_results.json", "predict_results.json", "predictions.jsonl")
+
+Results = dict[str, dict[str, float]]  # by stage
 
 
 @dataclass(kw_only=True)
@@ -48,6 +51,14 @@ class ModelArguments:
     model_revision: str | None = setting(None, "The model's branch, tag or commit on the Hub.")
     token: str | None = setting(None, "A Hub token for a private model. Default: that of `hf auth login`.")
 
+    def hub(self) -> dict[str, Any]:
+        return {"cache_dir": self.cache_dir, "revision": self.model_revision, "token": self.token}
+
+    def creation(self) -> dict[str, Any]:
+        """The arguments of `create_model`."""
+        options = asdict(self) | {"lexicon": self.lexicon or []}
+        return {name: value for name, value in options.items() if name not in ("cache_dir", "model_revision", "token")}
+
 
 @dataclass(kw_only=True)
 class Run:
@@ -55,120 +66,129 @@ class Run:
     data: DataArguments
     reading: ReadOptions
     training: ZonekTrainingArguments
-    stages: set[str] = field(default_factory=set)  # the --do_* flags given; none lets the data decide
+    stages: dict[str, bool] = field(default_factory=dict)  # the --do_* flags given; none lets the data decide
     settings: dict[str, Any] = field(default_factory=dict)  # of the model's config
     corpora: Mapping[str, NamedCorpus] = field(default_factory=dict)
 
 
 def execute(run: Run) -> dict[str, float]:
-    args, folder = run.training, Path(run.training.output_dir)
-    selects = args.eval_strategy != "no" or "do_eval" in run.stages
+    args = run.training
+    selects = args.eval_strategy != "no" or run.stages.get("do_eval", False)
     with args.main_process_first():
+        if args.should_save:
+            finish_saving(Path(args.output_dir))
         splits = load_splits(run.data, run.reading, run.corpora, args.validation_fraction * selects)
-    wanted = _wanted_splits(run.stages, splits)
-    trains = "train" in wanted
-    fingerprint = _fingerprint(run, splits) if trains else ""
-    if trains:
-        check_output_dir(folder, fingerprint, overwrite=args.overwrite_output_dir, resume=_names_checkpoint(args))
-
+    splits = _wanted_splits(run.stages, splits)
     set_seed(args.seed)
-    model = _open_model(run, splits["train"] if trains else None)
-    for name in wanted - {"train"}:
-        report_unknown_labels(f"The {name} split", splits[name], model.config.labels)
-    datasets = {name: Dataset.from_list(splits[name], features=example_features()) for name in wanted}  # type: ignore[arg-type]
-    if trains:
-        with checking_input():
-            datasets["train"] = datasets["train"].map(
-                model.processor.encode_examples,
-                batched=True,
-                num_proc=run.data.preprocessing_num_workers,
-                new_fingerprint=fingerprint,  # saves hashing the lexicon; the rows stay in memory and are never cached
-                desc="Matching words",
-            )
-    trainer = ZonekTrainer(model, args, train_dataset=datasets.get("train"), eval_dataset=datasets.get("validation"))
-
-    results = {}
-    if trains:
-        results["train"] = trainer.train(_starting_point(trainer, fingerprint)).metrics
-        record(model.config, **describe_source(run.data, run.corpora, splits["train"]))
-        for name in OUTDATED_BY_TRAINING if args.should_save else ():
-            (folder / name).unlink(missing_ok=True)
-    if "validation" in wanted:
-        results["eval"] = trainer.evaluate()
-    if "test" in wanted:
-        output = trainer.predict(datasets["test"], metric_key_prefix="predict")
-        results["predict"] = output.metrics
-        if trainer.is_world_process_zero():
-            _write_predictions(folder / "predictions.jsonl", splits["test"], output.predictions)
-    for name, metrics in results.items():
-        trainer.save_metrics(name, metrics)
-    if trains:  # last, as a saved model marks the run as finished
-        trainer.save_state()
-        trainer.create_model_card()
-        trainer.save_model(_internal_call=True)
-    if args.push_to_hub:
-        trainer.push_to_hub()
+    results = _train(run, splits) if "train" in splits else _score_only(run, splits)
     return {name: value for metrics in results.values() for name, value in metrics.items()}
 
 
-def _wanted_splits(stages: set[str], splits: Splits) -> set[str]:
-    if not splits:
-        raise InputError("There are no data. Give --train_file or --dataset_name.")
-    for stage in sorted(stages):
-        if STAGES[stage] not in splits:
-            raise InputError(f"--{stage} needs a {STAGES[stage]} split. Give --{STAGES[stage]}_file.")
-    wanted = {STAGES[stage] for stage in stages} or set(splits)
-    return wanted | ({"validation"} & set(splits) if "train" in wanted else set())
+def _wanted_splits(stages: dict[str, bool], splits: Splits) -> Splits:
+    asked = {STAGES[stage] for stage, is_on in stages.items() if is_on}
+    for stage, name in STAGES.items():
+        if name in asked and name not in splits:
+            raise InputError(f"--{stage} needs a {name} split. Give --{name}_file.")
+    wanted = asked or set(splits) - {STAGES[stage] for stage in stages}
+    if not wanted:
+        raise InputError("There are no data to work on. Give --train_file or --dataset_name.")
+    if "train" in wanted:
+        wanted.add("validation")  # it chooses the best checkpoint
+    return {name: examples for name, examples in splits.items() if name in wanted}
 
 
-def _open_model(run: Run, examples: list[Example] | None) -> Any:
-    options = asdict(run.model)
-    hub = {
-        "cache_dir": options.pop("cache_dir"),
-        "revision": options.pop("model_revision"),
-        "token": options.pop("token"),
-    }
-    if examples is not None:
-        options["lexicon"] = options["lexicon"] or ()
-        return create_model(examples, **options, hub_options=hub, **run.settings)[0]
-    source = run.model.model_name_or_path
-    if source == DEFAULT_ENCODER and Path(run.training.output_dir, "config.json").exists():
-        source = run.training.output_dir
-    return load_model(source, **hub)
-
-
-def _fingerprint(run: Run, splits: Splits) -> str:
-    """Of all that decides the result, so that only the same run is resumed."""
-    model = {name: value for name, value in asdict(run.model).items() if name not in ("token", "cache_dir")}
-    facts = [model, run.settings, hyperparameters(run.training), splits["train"], splits.get("validation")]
-    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
-    for path in filter(None, [*(run.model.lexicon or ()), run.model.word_vectors]):
-        with Path(path).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:32]
-
-
-def _names_checkpoint(args: ZonekTrainingArguments) -> bool:
-    if args.resume_from_checkpoint and not is_whole(Path(args.resume_from_checkpoint)):
-        raise InputError(
-            f"{args.resume_from_checkpoint} is not a whole checkpoint. Without --resume_from_checkpoint, a run goes "
-            "on from the last whole one in --output_dir."
+def _train(run: Run, splits: Splits) -> Results:
+    args = run.training
+    resume_from = None if str(args.resume_from_checkpoint).lower() in ("true", "false") else args.resume_from_checkpoint
+    facts = _facts(run, splits)
+    folder = OutputFolder(Path(args.output_dir), facts, overwrite=args.overwrite_output_dir, resume_from=resume_from)
+    model, processor = create_model(
+        splits["train"], **run.model.creation(), hub_options=run.model.hub(), **run.settings
+    )
+    with checking_input():
+        rows = _as_dataset(splits["train"]).map(
+            processor.encode_examples,
+            batched=True,
+            num_proc=run.data.preprocessing_num_workers,
+            new_fingerprint="encoded",  # saves hashing the lexicon; the rows stay in memory and are never cached
+            desc="Matching words",
         )
-    return bool(args.resume_from_checkpoint)
-
-
-def _starting_point(trainer: ZonekTrainer, fingerprint: str) -> str | None:
-    args, folder = trainer.args, Path(trainer.args.output_dir)
-    checkpoint = args.resume_from_checkpoint or (None if args.overwrite_output_dir else last_whole_checkpoint(folder))
+    trainer = _make_trainer(model, args, splits, rows)
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
-        claim_output_dir(folder, fingerprint, keep_checkpoints=not args.overwrite_output_dir or bool(checkpoint))
-    if checkpoint:
-        logger.warning("Resuming from %s.", checkpoint)
-    return str(checkpoint) if checkpoint else None
+        folder.claim()
+    args.overwrite_output_dir = True  # the folder is this run's now
+    if folder.resume_from:
+        logger.warning("Resuming from %s.", folder.resume_from)
+    results = {"train": trainer.train(str(folder.resume_from) if folder.resume_from else None).metrics}
+    record(model.config, **describe_source(run.data, run.corpora, splits["train"]))
+    scores, predictions = _score(trainer, splits)
+    if args.should_save:
+        folder.clear_results()
+    trainer.save_model(_internal_call=True)
+    trainer.save_state()
+    trainer.create_model_card()
+    _write_results(trainer, results | scores, predictions)
+    if args.should_save:
+        folder.finish()
+    if args.push_to_hub:
+        trainer.push_to_hub()
+    return results | scores
 
 
-def _write_predictions(path: Path, examples: list[Example], predictions: Any) -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        for example, spans in zip(examples, predictions, strict=True):
-            print(json.dumps(with_predictions({"text": example["text"]}, spans), ensure_ascii=False), file=file)
+def _score_only(run: Run, splits: Splits) -> Results:
+    source, folder = run.model.model_name_or_path, Path(run.training.output_dir)
+    if (folder / CONFIG).exists():
+        is_elsewhere = source != DEFAULT_ENCODER and Path(source).resolve() != folder.resolve()
+        if is_elsewhere and find_architecture(source, **run.model.hub()):
+            raise InputError(f"{folder} holds another model and its results. Choose another --output_dir.")
+        source = str(folder)
+    if run.model.lexicon or run.model.word_vectors or run.settings or run.model.architecture:
+        logger.warning("Nothing is trained, so the model is scored as it was saved, whatever the model flags say.")
+    trainer = _make_trainer(load_model(source, **run.model.hub()), run.training, splits)
+    scores, predictions = _score(trainer, splits)
+    _write_results(trainer, scores, predictions)
+    if run.training.push_to_hub:
+        trainer.push_to_hub()
+    return scores
+
+
+def _as_dataset(examples: list[Any]) -> Dataset:
+    return Dataset.from_list(examples, features=example_features())
+
+
+def _make_trainer(model: Any, args: ZonekTrainingArguments, splits: Splits, rows: Any = None) -> ZonekTrainer:
+    for name in sorted(splits.keys() - {"train"}):
+        report_unknown_labels(f"The {name} split", splits[name], model.config.labels)
+    dev = _as_dataset(splits["validation"]) if "validation" in splits else None
+    with checking_input(ImportError, RuntimeError):  # a flag can name a package that is not installed
+        ZonekTrainer.get_optimizer_cls_and_kwargs(args, model)
+        return ZonekTrainer(model, args, train_dataset=rows, eval_dataset=dev)
+
+
+def _score(trainer: ZonekTrainer, splits: Splits) -> tuple[Results, list[dict[str, Any]]]:
+    scores, predictions = {}, []
+    if "validation" in splits:
+        scores["eval"] = trainer.evaluate()
+    if "test" in splits:
+        output: Any = trainer.predict(_as_dataset(splits["test"]), metric_key_prefix="predict")
+        scores["predict"] = output.metrics
+        predictions = list(map(with_predictions, splits["test"], output.predictions))
+    return scores, predictions
+
+
+def _facts(run: Run, splits: Splits) -> dict[str, Any]:
+    paths = filter(None, [*(run.model.lexicon or ()), run.model.word_vectors])
+    data = json.dumps([splits["train"], splits.get("validation")]).encode()
+    digests = {"data": sha256(data).hexdigest(), "words": [sha256(read_bytes(path)).hexdigest() for path in paths]}
+    facts = run.model.creation() | run.settings | hyperparameters(run.training) | digests
+    del facts["mixed_precision"]  # a run may go on with other hardware
+    return facts
+
+
+def _write_results(trainer: ZonekTrainer, results: Results, predictions: list[dict[str, Any]]) -> None:
+    for name, metrics in results.items():
+        trainer.save_metrics(name, metrics)
+    if predictions and trainer.args.should_save:
+        lines = (json.dumps(example, ensure_ascii=False) + "\n" for example in predictions)
+        Path(trainer.args.output_dir, "predictions.jsonl").write_text("".join(lines), "utf-8")

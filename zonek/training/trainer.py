@@ -17,12 +17,13 @@ from zonek.errors import InputError
 from zonek.evaluation.metric import SpanF1
 from zonek.evaluation.parallel import find_spans_together
 from zonek.model.checkpoint import read_config
+from zonek.model.hub import open_repo, upload_model
 from zonek.model.model_card import MEASURES, write_model_card
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.training.adversarial import FastGradient
-from zonek.training.arguments import HOLD_OUT_SEED, ZonekTrainingArguments, default_epochs
+from zonek.training.arguments import ZonekTrainingArguments, default_epochs
 from zonek.training.batches import ZonekCollator, split_batch
-from zonek.training.checkpoints import last_whole_checkpoint, staged
+from zonek.training.checkpoints import staged, starting_point
 from zonek.training.optimization import freeze_encoder, parameter_groups
 from zonek.training.record import record_scores, record_settings
 
@@ -34,6 +35,7 @@ class ZonekTrainer(Trainer):
 
     args: ZonekTrainingArguments
     model: Any
+    hub_model_id: Any
 
     def __init__(
         self,
@@ -57,6 +59,8 @@ class ZonekTrainer(Trainer):
                 args.eval_strategy, args.load_best_model_at_end = "no", False
         if args.num_train_epochs is None:
             args.num_train_epochs = default_epochs(len(train_dataset or ()) or 1)
+        if args.dataloader_drop_last and train_dataset is not None and len(train_dataset) < args.train_batch_size:
+            raise InputError("--dataloader_drop_last would drop everything: the data fill less than one batch.")
         if args.freeze_encoder:
             freeze_encoder(model)
         collator = data_collator or ZonekCollator(model.processor)
@@ -64,13 +68,9 @@ class ZonekTrainer(Trainer):
         self._share_of_batch = 1.0
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> Any:  # type: ignore[override]
-        if resume_from_checkpoint is True:  # the Trainer would take the highest number, whole or not
-            whole = last_whole_checkpoint(Path(self.args.output_dir))
-            if whole is None:
-                raise InputError(f"{self.args.output_dir} has no whole checkpoint to resume from.")
-            resume_from_checkpoint = str(whole)
+        start = starting_point(self.args, resume_from_checkpoint, self.model.config)
         record_settings(self.model.config, self.args)
-        return super().train(resume_from_checkpoint, **options)
+        return super().train(start, **options)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
         if self.optimizer is None:
@@ -146,7 +146,20 @@ class ZonekTrainer(Trainer):
         metrics = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
         return EvalLoopOutput(predictions, references, metrics, len(examples))
 
+    def _get_eval_sampler(self, eval_dataset: Any) -> None:
+        """None: the pipeline makes its own batches."""
+
+    def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
+        """The later checkpoint wins a tie. A small dev split ties often, and one without entities always does."""
+        name = (self.args.metric_for_best_model or "").removeprefix("eval_")
+        if metrics.get(f"eval_{name}") == self.state.best_metric:
+            self.state.best_metric = None
+        return super()._determine_best_metric(metrics, trial)
+
     def _load_best_model(self) -> None:
+        here = Path(self.args.output_dir, f"checkpoint-{self.state.best_global_step}")
+        if here.exists():  # the folder may have moved since the path was noted
+            self.state.best_model_checkpoint = str(here)
         super()._load_best_model()
         self.model.config.training_record = read_config(self.state.best_model_checkpoint or "", {})["training_record"]
 
@@ -166,7 +179,11 @@ class ZonekTrainer(Trainer):
             write_model_card(self.model.config, self.args.output_dir, name)
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
-        super().init_hf_repo(token, (self.args.hub_private_repo if private is None else private) is not False)
+        if self.is_world_process_zero():
+            name = self.args.hub_model_id or Path(self.args.output_dir).absolute().name
+            private = self.args.hub_private_repo if private is None else private
+            self.hub_model_id = open_repo(name, private=private, token=token or self.args.hub_token)
+            self.args.hub_model_id, self.push_in_progress = self.hub_model_id, None
 
     def push_to_hub(  # type: ignore[override]
         self,
@@ -184,7 +201,8 @@ class ZonekTrainer(Trainer):
         token = token or self.args.hub_token
         if self.hub_model_id is None:
             self.init_hf_repo(token, private)
-        return self.model.push_to_hub(
+        return upload_model(
+            self.model,
             self.hub_model_id,
             commit_message=commit_message,
             token=token,
@@ -200,7 +218,7 @@ class ZonekTrainer(Trainer):
 def _hold_out_rows(rows: Any, fraction: float) -> tuple[Any, Any]:
     """Split mapped rows by distinct text. A row without text is a further window of the text before it."""
     texts: list[str] = list(accumulate(rows["text"], lambda before, text: before if text is None else text))
-    _, dev = hold_out([{"text": text, "entities": []} for text in dict.fromkeys(texts)], fraction, HOLD_OUT_SEED)
+    _, dev = hold_out([{"text": text, "entities": []} for text in dict.fromkeys(texts)], fraction)
     held = {example["text"] for example in dev}
     train, validation = (
         [index for index, text in enumerate(texts) if (text in held) == side] for side in (False, True)
