@@ -1,0 +1,1 @@
+"""The harnesses behind the figures in the docs."""
