@@ -1,0 +1,1 @@
+"""Trains on the public corpora, keeps a record of every run, and writes the docs' tables from it."""

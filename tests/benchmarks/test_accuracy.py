@@ -1,0 +1,63 @@
+import json
+
+import pytest
+import torch
+import yaml
+
+from benchmarks.accuracy import command
+from benchmarks.accuracy.baseline import PlainBert
+from benchmarks.accuracy.tables import render
+from benchmarks.pages import END, START
+
+
+def write_columns(path, examples):
+    lines = []
+    for example in examples:
+        tags = ["O"] * len(example["text"])
+        for span in example["entities"]:
+            for place in range(span["start"], span["end"]):
+                tags[place] = f"{'B' if place == span['start'] else 'I'}-{span['label']}"
+        lines += [*map(" ".join, zip(example["text"], tags, strict=True)), ""]
+    path.write_text("\n".join(lines), "utf-8")
+
+
+def test_runs_are_recorded_once_and_score_test_only_when_asked(encoder, examples, tmp_path):
+    for name, part in {"train": examples[40:], "dev": examples[:20], "test": examples[20:40]}.items():
+        write_columns(tmp_path / f"{name}.txt", part)
+    quick = {"learning_rate": 5e-3, "bf16": False, "disable_tqdm": True}
+    plan = {
+        "ours": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 2, "use_jieba": False}},
+        "plain": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True, "test": True},
+    }
+    (tmp_path / "plan").write_text(yaml.safe_dump(plan))
+    (tmp_path / "page").write_text(f"Before\n{START}old{END}\nAfter\n")
+    flags = [f"--{name}={tmp_path / name}" for name in ("plan", "record", "page")]
+    for _ in range(2):
+        command.main([*flags, "--encoder", encoder, "--data_dir", str(tmp_path)])
+    text = (tmp_path / "record").read_text()
+    ours, plain = map(json.loads, text.splitlines())
+    assert str(tmp_path.parent) not in text
+    assert "test" not in ours and ours["settings"]["seed"] == 1 and len(ours["dev_f1_by_epoch"]) == 2
+    assert plain["test"]["f1"] > 80 and plain["dev"]["f1"] == max(plain["dev_f1_by_epoch"])
+    assert (tmp_path / "page").read_text() == f"Before\n{START}\n{render([ours, plain])}\n{END}\nAfter\n"
+
+
+def test_the_baseline_decodes_only_valid_tags(encoder, build):
+    model = PlainBert.from_pretrained(encoder, num_labels=5)
+    model.processor = build("global_pointer")[1]
+    outside, begin, inside, end = range(4)
+    logits = torch.zeros(1, 5, 5)  # three characters
+    logits[0, 1, inside], logits[0, 1, begin], logits[0, 2, end], logits[0, 3, outside] = 9, 5, 9, 9
+    ((span,),) = model.decode(logits, torch.ones(1, 5, dtype=torch.long))
+    assert (span["start"], span["end"]) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("seeds", "cell"), [((1, 2), "71.00 ± 1.41, 2 seeds (2 min)"), ((1, 1), "72.00 (2 min)")], ids=["seeds", "repeat"]
+)
+def test_a_cell_is_the_mean_over_seeds_of_the_latest_runs(seeds, cell):
+    record = [
+        {"name": "a", "corpus": "weibo", "seed": seed, "dev": {"f1": f1}, "seconds": 120}
+        for seed, f1 in zip(seeds, (70, 72), strict=True)
+    ]
+    assert render(record) == f"| Dev F1 | weibo |\n| --- | --- |\n| a | {cell} |"
