@@ -37,7 +37,10 @@ def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
 
 
 def project(linear: nn.Linear, values: Tensor) -> Tensor:
-    """`linear(values)`. For bf16 prediction on a CPU, the weight is cast and laid out once, not on every call."""
+    """`linear(values)`. For bf16 prediction on a CPU, the weight is cast and laid out once, not on every call.
+
+    Any change to a weight is noticed, except one in place through `.data`, which torch does not count.
+    """
     in_bf16 = values.is_cpu and torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
     is_plain = type(linear) is nn.Linear and not linear.weight.is_inference()  # else a change cannot be noticed
     if torch.is_grad_enabled() or linear.training or not in_bf16 or not is_plain:
