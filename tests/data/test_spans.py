@@ -237,3 +237,24 @@ def test_brat_faults(write, refused):
     write(TEXT, "a.txt")
     refused(write("T1\tLOC 0 1;3 5\t林 青岛\n", "a.ann"), "line 1", "discontinuous")
     refused(write("T1\tLOC 2 4\t青岛\n", "a.ann"), "青岛", "去青")
+
+
+def test_spacy_pairs(write, read):
+    assert read(write(json.dumps([[TEXT, {"entities": SPANS}], ["下雨", {"entities": []}]]))) == [*EXPECTED, ["下雨"]]
+
+
+def test_a_repeated_key_loses_no_entity(write, read, refused):
+    good = json.dumps(RECORDS["zonek"])
+    twice = '{"text": "林禾去青岛", "label": {"X": {"林禾": [[0, 1]]}, "X": {"青岛": [[3, 4]]}}}'
+    refused(write(f"{good}\n{twice}\n"), "line 2", "'X' stands twice", "林禾", "青岛")
+    refused(write(f"[{good}, {twice}]"), "'X' stands twice")
+    assert read(write(f"{good}\n{twice}\n"), skip_bad_records=True) == EXPECTED
+    assert read(write('{"id": 1, "id": 1, ' + good[1:])) == EXPECTED
+
+
+def test_spans_that_may_count_tokens(write, read, refused):
+    record = {"text": TEXT, "tokens": ["林禾", "去", "青岛"], "spans": [{"start": 2, "end": 3, "label": "LOC"}]}
+    refused(write([record]), "'去' if its offsets count characters", "'青岛' if they count tokens")
+    assert read(write([record]), offset_unit="code_points") == [[TEXT, "去/LOC"]]
+    assert read(write([record | {"spans": spans("start", "end", "label")}])) == EXPECTED
+    assert read(write([record | {"tokens": list(TEXT)}])) == [[TEXT, "去/LOC"]]

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,7 +16,6 @@ from zonek.errors import InputError
 
 _JSON_START = re.compile(r"""((//|```|# ).*+\s++)*\s*(\{\s*["'}]|\[\s*([{\[]|\]\s*$))""")
 _SPACE = re.compile(r"\s*")
-_DECODER = json.JSONDecoder(strict=False)  # a raw tab inside a string is clear enough
 
 
 class Record(NamedTuple):
@@ -24,14 +24,27 @@ class Record(NamedTuple):
     values: dict[str, Any]
 
 
+def _one_value_a_key(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The json module would keep the last value alone, and lose the entities in the others."""
+    values = dict(pairs)
+    for key, value in pairs if len(values) < len(pairs) else ():
+        if value != values[key]:
+            raise BadRecord(f"the key {key!r} stands twice in one object, with {show(value)} and {show(values[key])}")
+    return values
+
+
+_decoder = partial(json.JSONDecoder, strict=False)  # a raw tab inside a string is clear enough
+_LENIENT, _DECODER = _decoder(), _decoder(object_pairs_hook=_one_value_a_key)
+
+
 def is_json(text: str) -> bool:
     """A bracket alone is not enough: a column file can begin with one. A comment above JSON is a fault in it."""
     return bool(_JSON_START.match(text))
 
 
-def json_object(line: str) -> dict[str, Any] | None:
+def json_object(line: str, decoder: json.JSONDecoder = _LENIENT) -> dict[str, Any] | None:
     try:
-        value = _DECODER.decode(line.strip().lstrip("\ufeff"))
+        value = decoder.decode(line.strip().lstrip("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
@@ -50,10 +63,9 @@ def json_lines(lines: Iterable[str], source: str, report: Report) -> Iterator[Re
     for number, line in enumerate(lines, 1):
         if line.strip():
             where = f"{source}, line {number}"
-            values = json_object(line)
-            if values is None:
-                report.bad(where, f"{show(line)} is not a valid JSON object")
-            else:
+            with report.record(where):
+                if (values := json_object(line, _DECODER)) is None:
+                    raise BadRecord(f"{show(line)} is not a valid JSON object")
                 yield Record(source, where, values)
 
 
@@ -69,6 +81,8 @@ def _json_values(text: str, source: str) -> Iterator[Any]:
                 f"{source}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}; found {found}). "
                 "Correct it, or export the file again."
             ) from None
+        except BadRecord as error:
+            raise InputError(f"{source}: {error}. Correct it.") from None
         except RecursionError:
             raise InputError(f"{source}: the JSON is nested too deeply to hold records.") from None
         yield from _rows(value) if isinstance(value, dict) else value if isinstance(value, list) else [value]
@@ -96,6 +110,8 @@ def numbered(rows: Iterable[Any], source: str, report: Report) -> Iterator[Recor
         where = f"{source}, record {number}"
         if isinstance(row, dict):
             yield Record(source, where, row)
+        elif isinstance(row, list) and [*map(type, row)] == [str, dict]:  # spaCy's (text, annotations)
+            yield Record(source, where, {**row[1], "text": row[0]})
         else:
             report.bad(where, f"{show(row)} is not an object with a text")
 

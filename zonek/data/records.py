@@ -9,8 +9,8 @@ from zonek.data.containers import Record
 from zonek.data.copies import merge_copies
 from zonek.data.example import Example
 from zonek.data.label_studio import BOOKKEEPING, NOBODY_LABELLED, flatten_tasks, is_region_list, join_controls
-from zonek.data.offsets import resolve
-from zonek.data.report import BadRecord, Report, Unlabelled
+from zonek.data.offsets import Draft, resolve
+from zonek.data.report import BadRecord, Report, Unlabelled, show
 from zonek.data.spans import UNIT_KEY, from_labelling_tool, holds_spans, read_spans, stored_texts
 from zonek.data.tokens import check_text, holds_named_tags, holds_tags, read_tokens
 from zonek.errors import InputError
@@ -46,12 +46,31 @@ def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
                 drafts[index] = read_spans(text, labels[index] or [], values.get(UNIT_KEY), where, report)
             else:
                 raise BadRecord(f"it has no {label_key!r}, which is an empty list for a text without entities")
+    _refuse_token_counts([(records[i].values.get("tokens"), draft) for i, draft in drafts.items()], report)
     read = {i: example for i, example in zip(drafts, resolve(list(drafts.values()), report), strict=True) if example}
     if not from_tool:
         return list(read.values())
     # Where the labelled copy of a text was skipped, the unlabelled ones must not stand in for it.
     lost = {str(record.values.get(text_key)) for i, record in enumerate(records) if labels[i] and i not in read}
     return merge_copies(((records[i], e) for i, e in read.items() if e["entities"] or e["text"] not in lost), report)
+
+
+def _refuse_token_counts(drafts: list[tuple[Any, Draft]], report: Report) -> None:
+    """Spans beside a list of words may count those, unless one stores its text or ends after the last word."""
+    marks = [(tokens, draft, mark) for tokens, draft in drafts for mark in draft.marks]
+    if report.options.offset_unit or any(
+        not isinstance(tokens, list) or mark.surface is not None or (mark.end or 0) > len(tokens)
+        for tokens, _, mark in marks
+    ):
+        return
+    for tokens, draft, mark in marks:
+        words, characters = tokens[mark.start : mark.end], draft.text[mark.start : mark.end]
+        if all(isinstance(word, str) for word in words) and "".join(words) != characters:
+            raise InputError(
+                f"{draft.where}: an entity is {show(characters)} if its offsets count characters, and "
+                f"{show(''.join(words))} if they count tokens. For characters, pass --offset_unit code_points. For "
+                "tokens, give the file as tokens and ner_tags."
+            )
 
 
 def several_files(source: str, names: Iterable[str]) -> InputError:
