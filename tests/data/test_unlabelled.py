@@ -1,6 +1,8 @@
 import datetime
-import io
-from types import SimpleNamespace
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pyarrow
 import pyarrow.parquet
@@ -62,10 +64,21 @@ def test_faults(name, content, message, write):
 
 @pytest.mark.parametrize("line", ["\ufeff林禾\r\n", '{"text": "林禾"}\n'])
 def test_standard_input_is_read_as_it_arrives(line, monkeypatch):
-    stream = io.BytesIO(line.encode() + "青岛\n".encode("gbk"))
-    monkeypatch.setattr("sys.stdin", SimpleNamespace(buffer=stream))
-    records = read_records(None, None)
-    assert next(records) == {"text": "林禾"}
-    assert stream.tell() == len(line.encode())
-    with pytest.raises(InputError, match="line 2: not UTF-8"):
-        next(records)
+    theirs, ours = os.pipe()
+    with os.fdopen(theirs) as stdin, os.fdopen(ours, "wb", buffering=0) as typing:
+        monkeypatch.setattr("sys.stdin", stdin)
+        records = read_records(None, None)
+        typing.write(line.encode())
+        assert next(records) == {"text": "林禾"}
+        typing.write("青岛\n".encode("gbk"))
+        with pytest.raises(InputError, match="line 2: not UTF-8"):
+            next(records)
+
+
+def test_a_process_can_end_while_a_thread_waits_for_standard_input():
+    script = (
+        "import threading, time; from zonek.data import read_records;"
+        "threading.Thread(target=list, args=[read_records(None)], daemon=True).start(); time.sleep(0.2)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, cwd=Path(__file__).parents[2]) as run:
+        assert run.wait() == 0

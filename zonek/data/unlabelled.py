@@ -66,11 +66,13 @@ def _as_text(value: Any, where: str, report: Report) -> str:
 
 def _stdin() -> Iterator[str]:
     """UTF-8 only: one line is too little to tell an encoding from."""
-    for number, data in enumerate(sys.stdin.buffer, 1):
-        try:
-            yield data.decode("utf-8-sig").rstrip("\r\n")
-        except UnicodeDecodeError:
-            raise InputError(f"{STDIN}, line {number}: not UTF-8. Give the file by its name instead.") from None
+    # Not through sys.stdin's own buffer: Python aborts at exit if a thread is still waiting on that.
+    with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
+        for number, data in enumerate(stream, 1):
+            try:
+                yield data.decode("utf-8-sig").rstrip("\r\n")
+            except UnicodeDecodeError:
+                raise InputError(f"{STDIN}, line {number}: not UTF-8. Give the file by its name instead.") from None
 
 
 def _from_file(path: Path, report: Report) -> Iterable[Record]:
