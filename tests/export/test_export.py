@@ -108,7 +108,8 @@ def test_a_failed_comparison_leaves_things_as_they_were(trained, exported, tmp_p
 
     monkeypatch.setattr(writing, "OnnxModel", OnnxModel)
     (old / "notes.txt").write_text("mine")
-    export_onnx(trained, old, overwrite=True)
+    monkeypatch.chdir(old)
+    export_onnx(trained, ".", overwrite=True)
     assert _contents(old).keys() == _contents(exported).keys() | {"notes.txt"}
 
 
@@ -136,5 +137,5 @@ def test_mistakes_get_one_plain_message(trained, exported, train_file, tmp_path)
 def test_a_missing_extra_is_named(trained, exported, train_file, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     for arguments in (["export", str(trained), str(tmp_path)], ["predict", str(exported), train_file]):
-        with pytest.raises(SystemExit, match=r"zonek\[onnx\]"):
+        with pytest.raises(SystemExit, match="pip install onnx onnxruntime"):
             main(arguments)

@@ -10,4 +10,4 @@ def import_extra(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        raise InputError(f'ONNX needs the package {name}. Install it with: pip install "zonek[onnx]"') from error
+        raise InputError(f"ONNX needs the package {name}. Add it with: pip install onnx onnxruntime") from error

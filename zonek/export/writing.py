@@ -1,7 +1,7 @@
 """Writes an exported folder: whole and checked, or not at all."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -38,7 +38,8 @@ def export_onnx(
 
             # A smaller product takes too little time to be worth its rounding.
             quantise(exported, model.config.hidden_size**2 // 2, partial(_observe, model, scratch / GRAPH_FILE))
-        onnx.save(exported, stage / GRAPH_FILE, save_as_external_data=True, location=WEIGHTS_FILE)
+        with chdir(stage):  # onnx refuses to save if the current folder has a file of that name
+            onnx.save(exported, stage / GRAPH_FILE, save_as_external_data=True, location=WEIGHTS_FILE)
         del exported
         model.processor.save_pretrained(stage)
         model.config.auto_map, model.config.custom_pipelines = {}, {}  # they name code that is not here
