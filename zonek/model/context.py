@@ -1,8 +1,11 @@
 """The two layers that read a character's neighbours before the CRF."""
 
+from contextlib import nullcontext
+
 import torch
 from torch import Tensor, nn
 
+from .layers import has_native_bf16
 from .soft_lexicon import at_places
 
 
@@ -34,5 +37,9 @@ class BiLstm(nn.Module):
         """[batch, tokens, 2 * size]"""
         positions = torch.arange(states.shape[1], device=states.device)
         mirrored = torch.where(attention_mask > 0, attention_mask.sum(1, keepdim=True) - 1 - positions, positions)
-        leftward = at_places(self.leftward(at_places(states, mirrored))[0], mirrored)
-        return torch.cat([self.rightward(states)[0], leftward], dim=2)
+        # Other CPUs have no bf16 LSTM, and CUDA's autocast gives an LSTM fp16 even when asked for bf16.
+        may_cast = states.is_cpu and has_native_bf16(states.device)
+        with nullcontext() if may_cast else torch.autocast(states.device.type, enabled=False):
+            states = states.to(self.rightward.weight_ih_l0.dtype)
+            leftward = at_places(self.leftward(at_places(states, mirrored))[0], mirrored)
+            return torch.cat([self.rightward(states)[0], leftward], dim=2)
