@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from zonek.model.layers import dropout, has_native_bf16, project
+from zonek.model.layers import dropout, project
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])
@@ -27,6 +27,7 @@ def test_dropout_follows_the_seed_and_is_off_in_prediction():
     assert torch.equal(dropout(values, 0.5, False), values)
 
 
+TOLERANCES = {torch.float32: {}, torch.bfloat16: {"atol": 0.05, "rtol": 0.02}}
 CHANGES = {
     "weight in place": lambda linear: linear.weight.mul_(-3),
     "bias in place": lambda linear: linear.bias.add_(3),
@@ -35,28 +36,29 @@ CHANGES = {
 }
 
 
-@pytest.mark.skipif(not has_native_bf16(torch.device("cpu")), reason="weights are packed only with native bf16")
+@pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
 @pytest.mark.parametrize("change", CHANGES)
 @torch.no_grad()
-def test_packed_weights_follow_a_change(change):
+def test_packed_weights_follow_a_change(change, dtype):
     torch.manual_seed(0)
     linear, values = torch.nn.Linear(16, 8).eval(), torch.randn(5, 16)
     for _ in range(2):
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
             packed = project(linear, values)
-        assert packed.dtype == torch.bfloat16
-        torch.testing.assert_close(packed.float(), linear(values), atol=0.05, rtol=0.02)
+        assert packed.dtype == dtype
+        torch.testing.assert_close(packed.float(), linear(values), **TOLERANCES[dtype])
         CHANGES[change](linear)
 
 
-def test_packed_weights_follow_a_training_step():
+@pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
+def test_packed_weights_follow_a_training_step(dtype):
     """A fused optimiser changes the weights without counting a new version."""
     torch.manual_seed(0)
     linear, values = torch.nn.Linear(16, 8).eval(), torch.randn(5, 16)
     optimizer = torch.optim.AdamW(linear.parameters(), lr=0.5, fused=True)
     for _ in range(2):
-        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        with torch.no_grad(), torch.autocast("cpu", enabled=dtype == torch.bfloat16):
             packed = project(linear, values)
-        torch.testing.assert_close(packed.float(), linear(values), atol=0.05, rtol=0.02)
+        torch.testing.assert_close(packed.float(), linear(values), **TOLERANCES[dtype])
         project(linear, values).sum().backward()
         optimizer.step()

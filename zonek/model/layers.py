@@ -1,9 +1,12 @@
 """Stock layers, changed in how they start or how fast they run on a CPU."""
 
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
+
+FEW_TOKENS = 64  # with more, the stock fp32 product is as fast as a packed one, and needs no copy of the weights
 
 _packed_weights: WeakKeyDictionary[nn.Linear, tuple[tuple, Tensor, Tensor]] = WeakKeyDictionary()
 
@@ -37,20 +40,27 @@ def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
 
 
 def project(linear: nn.Linear, values: Tensor) -> Tensor:
-    """`linear(values)`. For bf16 prediction on a CPU, the weight is cast and laid out once, not on every call.
+    """`linear(values)`. For prediction on a CPU, the weight is cast and laid out once, not on every call.
 
     Any change to a weight is noticed, except one in place through `.data`, which torch does not count.
     """
-    in_bf16 = values.is_cpu and torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
     is_plain = type(linear) is nn.Linear and not linear.weight.is_inference()  # else a change cannot be noticed
-    if torch.is_grad_enabled() or linear.training or not in_bf16 or not is_plain:
+    if torch.is_grad_enabled() or torch.jit.is_tracing() or linear.training or not values.is_cpu or not is_plain:
         _packed_weights.pop(linear, None)
         return linear(values)
-    version = tuple((tensor.data_ptr(), tensor._version) for tensor in (linear.weight, linear.bias))
+    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else linear.weight.dtype
+    if not _packs(dtype) or (dtype == torch.float32 and len(values) > FEW_TOKENS):
+        return linear(values)
+    version = dtype, *((tensor.data_ptr(), tensor._version) for tensor in (linear.weight, linear.bias))
     if linear not in _packed_weights or _packed_weights[linear][0] != version:
-        if not has_native_bf16(values.device):
-            return linear(values)
-        weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.bfloat16(), 64)
-        _packed_weights[linear] = version, weight, linear.bias.bfloat16()
+        weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.to(dtype), 64)
+        _packed_weights[linear] = version, weight, linear.bias.to(dtype)
     _, weight, bias = _packed_weights[linear]
-    return torch.ops.mkldnn._linear_pointwise(values.bfloat16(), weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise(values.to(dtype), weight, bias, "none", [], "")
+
+
+@cache
+def _packs(dtype: torch.dtype) -> bool:
+    if dtype == torch.float32:
+        return bool(torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("avx2"))
+    return dtype == torch.bfloat16 and has_native_bf16(torch.device("cpu"))
