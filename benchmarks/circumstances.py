@@ -2,13 +2,14 @@
 
 import platform
 import subprocess
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 import torch
 
 ROOT = Path(__file__).parents[1]
+PACKAGES = ("torch", "transformers", "onnxruntime")
 
 
 def circumstances() -> dict[str, Any]:
@@ -23,7 +24,7 @@ def circumstances() -> dict[str, Any]:
             "instructions": [name for name, has in features.items() if has is True and name.endswith(("bf16", "vnni"))],
             "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         },
-        "versions": {name: version(name) for name in ("torch", "transformers", "onnxruntime")},
+        "versions": {found.name: found.version for name in PACKAGES for found in distributions(name=name)},
     }
 
 

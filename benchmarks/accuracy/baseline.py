@@ -34,6 +34,10 @@ class PlainBert(BertForTokenClassification):
             tags = torch.nn.functional.pad(tags, (1, 1), value=IGNORED)
         return super().forward(input_ids, attention_mask, labels=tags)
 
+    def save_pretrained(self, *arguments: Any, **options: Any) -> None:
+        # Under an old encoder's names (gamma, beta), the Trainer would skip every LayerNorm when it reloads.
+        super().save_pretrained(*arguments, **options | {"save_original_format": False})
+
     def decode(self, logits: Tensor, attention_mask: Tensor, threshold: float | None = None) -> list[list[Span]]:
         unlearnt = CRF(self.num_labels).requires_grad_(False)
         for parameter in unlearnt.parameters():

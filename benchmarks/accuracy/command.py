@@ -26,6 +26,8 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--record", type=Path, default=Path(__file__).with_name("runs.jsonl"))
     parser.add_argument("--page", type=Path, default=ROOT / "docs/accuracy.md")
     args = parser.parse_args(argv)
+    if {entry["encoder"] for entry in read_record(args.record)} - {Path(args.encoder).name}:
+        parser.error("the record is of another encoder. Name a --record and a --page for this one.")
     for run in list(read_plan(args.plan)):
         title = f"{run.name}/{run.corpus}/{run.seed}"
         if not re.search(args.only, title) or (any(map(run.is_done_by, read_record(args.record))) and not args.again):

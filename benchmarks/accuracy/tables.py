@@ -1,4 +1,4 @@
-"""The record as Markdown. A run that was repeated counts once, as its latest."""
+"""The record as Markdown. A run that was repeated counts once, as its latest, and a cell has one set of flags."""
 
 from collections.abc import Sequence
 from statistics import mean, stdev
@@ -19,6 +19,8 @@ def _scores(record: Sequence[Entry], split: str) -> str:
         runs = [entry for key, entry in latest.items() if key[:2] == (name, corpus)]
         if not runs:
             return ""
+        newest = max(runs, key=record.index)
+        runs = [run for run in runs if run["flags"] == newest["flags"]]
         scores, minutes = [run[split]["f1"] for run in runs], mean(run["seconds"] for run in runs) / 60
         spread = f" ± {stdev(scores):.2f}, {len(runs)} seeds" if len(runs) > 1 else ""
         return f"{mean(scores):.2f}{spread} ({minutes:.0f} min)"

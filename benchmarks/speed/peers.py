@@ -18,6 +18,7 @@ from zonek.model.layers import has_native_bf16
 from zonek.model.pipeline_zonek import CPU_BATCH_TOKENS
 
 OVERLAP = 32  # of a long text's windows; without a stride, the stock pipeline would drop all but the first
+SHORT_TEXT = 32
 Predict = Callable[[list[str]], Any]
 
 
@@ -39,10 +40,16 @@ def tuned_pipeline(folder: Path) -> Predict:
     prepare_process()
     on_gpu = device() == "cuda"
     dtype = torch.bfloat16 if has_native_bf16(torch.device(device())) else torch.float16 if on_gpu else torch.float32
-    options: dict[str, Any] = {"dtype": dtype, "batch_size": BATCH_SIZE * (8 if on_gpu else 1), "stride": OVERLAP}
+    options: dict[str, Any] = {"dtype": dtype, "stride": OVERLAP}
     options["model_kwargs"] = {"attn_implementation": "sdpa" if on_gpu else "eager"}
     ner = pipeline("token-classification", str(folder), aggregation_strategy="simple", **options)
-    return lambda texts: ner(sorted(texts, key=len, reverse=True))
+
+    def predict(texts: list[str]) -> Any:
+        """Short texts get larger batches, which still hold whole groups of the sample."""
+        groups = (8 if on_gpu else 1) * (2 if sum(map(len, texts)) < SHORT_TEXT * len(texts) else 1)
+        return ner(sorted(texts, key=len, reverse=True), batch_size=groups * BATCH_SIZE)
+
+    return predict
 
 
 class _Traceable(torch.nn.Module):

@@ -16,11 +16,19 @@ def render(record: Record) -> str:
     results = {name: section["results"] for name, section in record.items()}
     verdicts = {True: "met", False: "**missed**", None: "not run"}
     targets = [(*row[:3], verdicts[row[3]]) for name, rows in TARGETS.items() for row in _rows(results, name, rows)]
-    tables = [table(["What", "Target", "Measured", ""], targets)]
+    tables = [*dict.fromkeys(map(_machine, record.values())), table(["What", "Target", "Measured", ""], targets)]
     tables += [_rates(name, results[name]) for name in ("training", "prediction") if name in results]
     if "product" in results:
         tables.append(_limits(results["product"]))
     return "\n\n".join(tables)
+
+
+def _machine(section: Record) -> str:
+    hardware = section["hardware"]
+    instructions = ", ".join(hardware["instructions"]) or "no bf16 or VNNI instructions"
+    versions = ", ".join(f"{name} {version}" for name, version in section["versions"].items())
+    parts = [f"{hardware['cpu']} ({instructions})", f"{hardware['threads']} threads", hardware["gpu"] or "no GPU"]
+    return f"{', '.join(parts)}; {versions}."
 
 
 def _rows(results: Record, name: str, rows: Callable[[Any], Iterator[Row]]) -> list[Row]:

@@ -3,6 +3,7 @@ import json
 import pytest
 import torch
 import yaml
+from safetensors.torch import load_file
 
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
@@ -26,8 +27,8 @@ def test_runs_are_recorded_once_and_score_test_only_when_asked(encoder, examples
         write_columns(tmp_path / f"{name}.txt", part)
     quick = {"learning_rate": 5e-3, "bf16": False, "disable_tqdm": True}
     plan = {
-        "ours": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 2, "use_jieba": False}},
-        "plain": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True, "test": True},
+        "ours": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 2, "use_jieba": False}, "test": True},
+        "plain": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True},
     }
     (tmp_path / "plan").write_text(yaml.safe_dump(plan))
     (tmp_path / "page").write_text(f"Before\n{START}old{END}\nAfter\n")
@@ -37,9 +38,15 @@ def test_runs_are_recorded_once_and_score_test_only_when_asked(encoder, examples
     text = (tmp_path / "record").read_text()
     ours, plain = map(json.loads, text.splitlines())
     assert str(tmp_path.parent) not in text
-    assert "test" not in ours and ours["settings"]["seed"] == 1 and len(ours["dev_f1_by_epoch"]) == 2
-    assert plain["test"]["f1"] > 80 and plain["dev"]["f1"] == max(plain["dev_f1_by_epoch"])
+    assert "test" in ours and ours["settings"]["seed"] == 1 and len(ours["dev_f1_by_epoch"]) == 2
+    assert "test" not in plain and 80 < plain["dev"]["f1"] == max(plain["dev_f1_by_epoch"])
     assert (tmp_path / "page").read_text() == f"Before\n{START}\n{render([ours, plain])}\n{END}\nAfter\n"
+
+
+def test_the_baseline_saves_every_weight_under_the_name_that_the_trainer_reloads(encoder, tmp_path):
+    model = PlainBert.from_pretrained(encoder)
+    model.save_pretrained(tmp_path)
+    assert load_file(tmp_path / "model.safetensors").keys() == model.state_dict().keys()
 
 
 def test_the_baseline_decodes_only_valid_tags(encoder, build):
@@ -57,7 +64,7 @@ def test_the_baseline_decodes_only_valid_tags(encoder, build):
 )
 def test_a_cell_is_the_mean_over_seeds_of_the_latest_runs(seeds, cell):
     record = [
-        {"name": "a", "corpus": "weibo", "seed": seed, "dev": {"f1": f1}, "seconds": 120}
+        {"name": "a", "corpus": "weibo", "seed": seed, "flags": {}, "dev": {"f1": f1}, "seconds": 120}
         for seed, f1 in zip(seeds, (70, 72), strict=True)
     ]
     assert render(record) == f"| Dev F1 | weibo |\n| --- | --- |\n| a | {cell} |"

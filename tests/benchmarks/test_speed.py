@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from benchmarks.circumstances import circumstances
 from benchmarks.speed import command, setting
 from benchmarks.speed.tables import render
 
@@ -32,7 +33,7 @@ def test_every_section_runs_and_merges(trained, encoder, examples, tmp_path, mon
 def test_a_target_is_met_only_at_its_ratio():
     rates = {"stock": 100, "tuned": 650, "lexicon_gat": 600, "global_pointer": 700}
     results = {"weibo": {name: {"median": rate, "peak_mb": 1} for name, rate in rates.items()}}
-    table = render({"training": {"results": results}})
+    table = render({"training": circumstances() | {"results": results}})
     assert "| training, lexicon_gat | 6x the stock defaults | 6.00x | met |" in table
     assert "| training, lexicon_gat | 1x the tuned peer | 0.92x | **missed** |" in table
     assert "| prediction |  |  | not run |" in table
