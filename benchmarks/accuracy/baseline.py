@@ -24,7 +24,6 @@ RATE = 5e-5  # the stock Trainer's
 class PlainBert(BertForTokenClassification):
     """Reads the processor's tensors, and decodes the likeliest valid sequence of BIOES tags."""
 
-    config: Any
     processor: Any
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, labels: Tensor | None = None, **unused: Any) -> Any:  # type: ignore[override]
@@ -36,7 +35,8 @@ class PlainBert(BertForTokenClassification):
 
     def save_pretrained(self, *arguments: Any, **options: Any) -> None:
         # Under an old encoder's names (gamma, beta), the Trainer would skip every LayerNorm when it reloads.
-        super().save_pretrained(*arguments, **options | {"save_original_format": False})
+        options["save_original_format"] = False
+        super().save_pretrained(*arguments, **options)
 
     def decode(self, logits: Tensor, attention_mask: Tensor, threshold: float | None = None) -> list[list[Span]]:
         unlearnt = CRF(self.num_labels).requires_grad_(False)
@@ -75,7 +75,8 @@ def train_baseline(
     model = PlainBert.from_pretrained(
         encoder, num_labels=count_tags(len(processor.labels)), attn_implementation="eager" if args.use_cpu else None
     )
-    model.processor, model.config.nested = processor, False
+    model.processor = processor
+    model.config.update({"nested": False})
     trainer = _ScoringSpans(model, args, ZonekCollator(processor), rows, splits["validation"])  # type: ignore[arg-type]
     trainer.model_accepts_loss_kwargs = False  # else the Trainer counts the spans in `labels` as if they were tags
     trainer.train()

@@ -64,8 +64,9 @@ def describe(run: Run, folder: Path, seconds: float) -> Entry:
 
 
 def _train_zonek(run: Run, encoder: str, data_dir: str | None, folder: Path) -> None:
-    flags = {"dataset_name": run.corpus, "data_dir": data_dir, "model_name_or_path": encoder, "output_dir": folder}
-    flags |= {"seed": run.seed, "do_train": True, "do_predict": run.test, "overwrite_output_dir": True} | run.flags
+    flags: dict[str, Any] = {"dataset_name": run.corpus, "data_dir": data_dir, "model_name_or_path": encoder}
+    flags |= {"output_dir": folder, "overwrite_output_dir": True}
+    flags |= {"seed": run.seed, "do_train": True, "do_predict": run.test} | run.flags
     arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
     subprocess.run([sys.executable, ROOT / "run_ner.py", *arguments], stdout=sys.stderr, check=True)
 

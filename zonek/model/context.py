@@ -40,6 +40,6 @@ class BiLstm(nn.Module):
         # Other CPUs have no bf16 LSTM, and CUDA's autocast gives an LSTM fp16 even when asked for bf16.
         may_cast = states.is_cpu and has_native_bf16(states.device)
         with nullcontext() if may_cast else torch.autocast(states.device.type, enabled=False):
-            states = states.to(self.rightward.weight_ih_l0.dtype)
+            states = states.to(next(self.parameters()).dtype)
             leftward = at_places(self.leftward(at_places(states, mirrored))[0], mirrored)
             return torch.cat([self.rightward(states)[0], leftward], dim=2)
