@@ -37,7 +37,7 @@ def main(argv: Sequence[str]) -> None:
     else:
         print("Training on a small model-labelled sample. The held-out F1 says little about real text.", flush=True)
     sample = str(files("zonek.data") / "sample.jsonl")
-    recipe = ["--num_train_epochs", "4", "--learning_rate", "5e-5", "--validation_fraction", "0.15"]
+    recipe = ["--num_train_epochs", "3", "--learning_rate", "5e-5", "--validation_fraction", "0.15"]
     train.main(["--train_file", sample, "--output_dir", args.output_dir, *recipe, *flags])
     ner = ZonekPipeline(load_model(args.output_dir))
     print()
