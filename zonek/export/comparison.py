@@ -12,13 +12,13 @@ from zonek.errors import InputError
 from zonek.export.runtime import OnnxModel
 from zonek.model.global_pointer import EXCLUDED
 from zonek.model.pipeline_zonek import ZonekPipeline
-from zonek.model.spans import Span
+from zonek.model.spans import Span, temper
 
 
 @dataclass(frozen=True)
 class Tolerance:
     error: float
-    sure: float  # rounding may add or drop an entity whose score is lower
+    sure: float  # rounding may add or drop an entity whose untempered score is lower
     share_changed: float  # of the other entities
 
 
@@ -50,7 +50,8 @@ def compare(model: Any, exported: OnnxModel, tolerance: Tolerance) -> Comparison
     expected, found = (
         _scores(ZonekPipeline(runner, device="cpu", dtype="float32").find_spans(texts)) for runner in (model, exported)
     )
-    sure = {entity for scores in (expected, found) for entity, score in scores.items() if score >= tolerance.sure}
+    least = temper(tolerance.sure, model.config.score_temperature)
+    sure = {entity for scores in (expected, found) for entity, score in scores.items() if score >= least}
     changed = len(sure & (expected.keys() ^ found.keys()))
     if changed > tolerance.share_changed * len(sure):
         raise _refusal(f"{changed} of {len(sure)} entities differ", tolerance)

@@ -21,6 +21,7 @@ class ZonekConfig(BertConfig):
     num_word_vectors: int = 0
     character_dropout: float = 0.1
     nested: bool = False
+    score_temperature: float = 1.0  # fitted on the dev split
     training_record: dict[str, Any] | None = None  # what the model card is written from
 
     @property

@@ -20,7 +20,7 @@ from .layers import ZeroLinear, dropout
 from .packing import Packing
 from .pretrained import ZonekPreTrainedModel
 from .soft_lexicon import SETS, SoftLexicon, WordVectors
-from .spans import Span, drop_overlaps, in_text_order
+from .spans import Span, drop_overlaps, in_text_order, temper
 
 
 @dataclass
@@ -179,9 +179,13 @@ def decode_logits(
     config: ZonekConfig, transitions: Tensor | None, logits: Tensor, attention_mask: Tensor, threshold: float | None
 ) -> list[list[Span]]:
     """Apart from the models, so that an exported one decodes as they do."""
+    temperature = config.score_temperature
     if transitions is not None:
-        return decode_tags(logits[:, 1:], attention_mask.sum(1) - 2, transitions, config.labels, threshold or 0.0)
-    found = decode_spans(logits, config.labels, 0.5 if threshold is None else threshold)  # the logits carry the mask
+        least = temper(threshold or 0.0, 1 / temperature)
+        found = decode_tags(logits[:, 1:], attention_mask.sum(1) - 2, transitions, config.labels, least)
+        return [[{**span, "score": temper(span["score"], temperature)} for span in spans] for spans in found]
+    # The logits carry the mask. They are tempered before the sigmoid, which would round the surest to 1.
+    found = decode_spans(logits / temperature, config.labels, 0.5 if threshold is None else threshold)
     return [in_text_order(spans) if config.nested else drop_overlaps(spans) for spans in found]
 
 

@@ -29,6 +29,12 @@ def drop_overlaps(spans: list[Span]) -> list[Span]:
     return in_text_order(kept)
 
 
+def temper(score: float, temperature: float) -> float:
+    """Divides a probability's log-odds by `temperature`. Scores keep their order, and their side of 0.5."""
+    right, wrong = score ** (1 / temperature), (1 - score) ** (1 / temperature)
+    return right / (right + wrong)
+
+
 def with_predictions(record: Mapping[str, Any], spans: Iterable[Span]) -> dict[str, Any]:
     """The record as an example whose entities are these spans, each with its `word`."""
     return {**record, "entities": [{**span, "word": record["text"][span["start"] : span["end"]]} for span in spans]}

@@ -28,7 +28,8 @@ logger = logging.getLogger(__name__)
 DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 DEFAULT_ARCHITECTURE = "global_pointer"
 _ENCODER_FIELDS = {item.name for item in fields(BertConfig)}
-_DERIVED_FIELDS = {"format_version", "chinesebert", "num_word_tags", "num_word_vectors", "nested", "training_record"}
+_DERIVED_FIELDS = {"format_version", "chinesebert", "num_word_tags", "num_word_vectors", "nested"}
+_DERIVED_FIELDS |= {"score_temperature", "training_record"}
 _ENCODER_SETTINGS = {"num_hidden_layers", "hidden_dropout_prob", "attention_probs_dropout_prob"}
 
 

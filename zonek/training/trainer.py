@@ -26,6 +26,7 @@ from zonek.training.batches import ZonekCollator, split_batch
 from zonek.training.checkpoints import staged, starting_point
 from zonek.training.optimization import freeze_encoder, parameter_groups
 from zonek.training.record import record_scores, record_settings
+from zonek.training.temperature import fit_temperature
 
 logger = logging.getLogger(__name__)
 
@@ -70,6 +71,7 @@ class ZonekTrainer(Trainer):
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> Any:  # type: ignore[override]
         start = starting_point(self.args, resume_from_checkpoint, self.model.config)
         record_settings(self.model.config, self.args)
+        self.model.config.score_temperature = 1.0
         return super().train(start, **options)
 
     def create_optimizer(self, model: Any = None) -> torch.optim.Optimizer:
@@ -128,6 +130,9 @@ class ZonekTrainer(Trainer):
         if hasattr(rows, "select_columns"):
             rows = rows.with_format(None).select_columns([c for c in ("text", "entities") if c in rows.column_names])
         examples = [row for row in rows if row["text"] is not None]
+        calibrates = self.is_in_train and dataloader.dataset is self.eval_dataset
+        if calibrates:
+            self.model.config.score_temperature = 1.0
         precision = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision, torch.float32)
         ner = ZonekPipeline(self.model, device=self.args.device, dtype=precision, batch_size=self.args.eval_batch_size)
         predictions: Any = find_spans_together(ner, [example["text"] for example in examples])
@@ -136,6 +141,8 @@ class ZonekTrainer(Trainer):
         if examples and "entities" in examples[0]:
             references = [example["entities"] for example in examples]
             scores = SpanF1().compute(predictions=predictions, references=references)
+            if calibrates:
+                self.model.config.score_temperature = fit_temperature(predictions, references)
             metrics = _flatten(scores, by_label=not self.is_in_train)
             if dataloader.dataset is self.eval_dataset or metric_key_prefix in ("predict", "test"):
                 record_scores(
@@ -161,7 +168,8 @@ class ZonekTrainer(Trainer):
         if here.exists():  # the folder may have moved since the path was noted
             self.state.best_model_checkpoint = str(here)
         super()._load_best_model()
-        self.model.config.training_record = read_config(self.state.best_model_checkpoint or "", {})["training_record"]
+        best = read_config(self.state.best_model_checkpoint or "", {})
+        self.model.config.update({name: best[name] for name in ("training_record", "score_temperature")})
 
     def _save(self, output_dir: str | None = None, state_dict: dict | None = None) -> None:
         """As the Trainer's, but never half written, and without the pickled arguments, which can hold a token."""
