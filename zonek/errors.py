@@ -9,7 +9,7 @@ class InputError(ValueError):
 @contextmanager
 def checking_input(*others: type[Exception]) -> Iterator[None]:
     """For calls into code that cannot import this class, and whose ValueError is about the user's input."""
-    faults = (ValueError, *others)
+    faults: tuple[type[Exception], ...] = (ValueError, *others)
     try:
         yield
     except faults as error:
