@@ -4,8 +4,8 @@ import re
 from functools import cache
 
 import numpy as np
-from pypinyin import Style, lazy_pinyin
-from pypinyin.constants import RE_HANS
+from pypinyin.constants import PHRASES_DICT, PINYIN_DICT, RE_HANS
+from pypinyin.contrib.tone_convert import to_tone3
 from pypinyin.seg.mmseg import seg
 
 PINYIN_LENGTH = 8
@@ -17,7 +17,7 @@ _HAN_RUN = re.compile(RE_HANS.pattern.strip("^$"))
 def encode_pinyin(text: str) -> np.ndarray:
     """[1 + characters + 1, 8], with zeros for [CLS], [SEP] and whatever has no reading.
 
-    This is pypinyin's reading of the whole sentence, with its slow step done once per distinct phrase.
+    This is pypinyin's reading of the whole sentence, with its slow step done once per distinct syllable.
     """
     ids = bytearray(PINYIN_LENGTH * (len(text) + 2))
     for run in _HAN_RUN.finditer(text):
@@ -28,10 +28,16 @@ def encode_pinyin(text: str) -> np.ndarray:
 
 @cache  # bounded by pypinyin's own tables
 def _encode_phrase(phrase: str) -> bytes:
-    readings = lazy_pinyin(phrase, style=Style.TONE3, neutral_tone_with_five=True, errors="ignore")
-    if len(readings) != len(phrase):
-        return bytes(PINYIN_LENGTH * len(phrase))
-    return b"".join(
-        bytes(_SYMBOLS.index(symbol) + 1 for symbol in reading if symbol in _SYMBOLS).ljust(PINYIN_LENGTH, b"\0")
-        for reading in readings
+    if phrase in PHRASES_DICT:
+        readings = [choices[0] for choices in PHRASES_DICT[phrase]]
+    else:
+        readings = [PINYIN_DICT.get(ord(character), "").split(",")[0] for character in phrase]
+    return (
+        b"".join(map(_encode_reading, readings)) if len(readings) == len(phrase) else bytes(PINYIN_LENGTH * len(phrase))
     )
+
+
+@cache
+def _encode_reading(reading: str) -> bytes:
+    numbered = reading and to_tone3(reading, neutral_tone_with_five=True)
+    return bytes(_SYMBOLS.index(symbol) + 1 for symbol in numbered if symbol in _SYMBOLS).ljust(PINYIN_LENGTH, b"\0")
