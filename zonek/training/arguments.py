@@ -34,7 +34,7 @@ class ZonekTrainingArguments(TrainingArguments):
     epoch_lr_decay: float | None = setting(None, "Multiply the rates by this each epoch, instead of the scheduler.")
     validation_fraction: float = setting(0.1, "The share of the training texts held out when there is no dev split.")
     max_pass_tokens: int | None = setting(
-        None, "A batch with more padded tokens runs in several passes, to the same effect. Default: 3072 on a CPU."
+        None, "A batch with more padded tokens runs in several passes, to the same effect. On by default on a CPU."
     )
     overwrite_output_dir: bool = setting(False, "Start again, and replace the model in output_dir.")
 
@@ -105,7 +105,7 @@ class ZonekTrainingArguments(TrainingArguments):
             self.fp16 = self.fp16 or (free and on_gpu and not self.bf16)
         if self.use_cpu:
             self.dataloader_pin_memory = False
-            self.max_pass_tokens = self.max_pass_tokens or 3072
+            self.max_pass_tokens = self.max_pass_tokens or (3072 if self.bf16 else 1280)
 
     def _check(self) -> None:
         if self.adamax and not self.freeze_encoder and self.learning_rate >= HEAD_RATE:
