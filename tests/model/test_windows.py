@@ -74,7 +74,7 @@ def test_windows_break_after_sentences_but_not_inside_a_title():
 def test_windows_are_fitted_to_the_training_texts():
     examples = [example("字" * 100, (0, 10)), example("你好！明天。", (0, 5)), example("字" * 20)]
     fitted = Windowing.fit(examples, 510)
-    assert (fitted.size, fitted.usual_size, fitted.split_lines) == (100, 20, True)
+    assert (fitted.size, fitted.usual_size, fitted.split_lines) == (100, 40, True)
     assert "。" in fitted.sentence_ends and "！" not in fitted.sentence_ends
     assert not Windowing.fit([*examples, example("一\n二")], 510).split_lines
     for limit in (11, 12, 30, 510):

@@ -51,7 +51,7 @@ class Windowing:
         inside_entities = set().union(*words)
         return cls(
             size=size,
-            usual_size=min(size, median_high(lengths)),
+            usual_size=min(size, 2 * median_high(lengths)),  # a limit, so most pieces are well below it
             overlap=max(len(longest), min(overlap, size // 2)),
             sentence_ends="".join(mark for mark in SENTENCE_ENDS if mark not in inside_entities),
             split_lines=all(_LINE.fullmatch(example["text"]) for example in examples if example["text"]),
