@@ -57,10 +57,9 @@ def examples_from(found: Iterable[Record], report: Report) -> list[Example]:
 
 def _refuse_token_counts(drafts: list[tuple[Any, Draft]], report: Report) -> None:
     """Spans beside a list of words may count those, unless one stores its text or ends after the last word."""
-    marks = [(tokens, draft, mark) for tokens, draft in drafts for mark in draft.marks]
+    marks = [(tokens, draft, mark) for tokens, draft in drafts if isinstance(tokens, list) for mark in draft.marks]
     if report.options.offset_unit or any(
-        not isinstance(tokens, list) or mark.surface is not None or (mark.end or 0) > len(tokens)
-        for tokens, _, mark in marks
+        mark.surface is not None or (mark.end or 0) > len(tokens) for tokens, _, mark in marks
     ):
         return
     for tokens, draft, mark in marks:
