@@ -62,3 +62,10 @@ def test_packed_weights_follow_a_training_step(dtype):
         torch.testing.assert_close(packed.float(), linear(values), **TOLERANCES[dtype])
         project(linear, values).sum().backward()
         optimizer.step()
+
+
+@torch.no_grad()
+def test_a_hook_on_a_layer_still_runs():
+    linear = torch.nn.Linear(16, 8).eval()
+    linear.register_forward_hook(lambda module, inputs, output: output * 0)
+    assert not project(linear, torch.randn(5, 16)).any()

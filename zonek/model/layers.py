@@ -45,6 +45,7 @@ def project(linear: nn.Linear, values: Tensor) -> Tensor:
     Any change to a weight is noticed, except one in place through `.data`, which torch does not count.
     """
     is_plain = type(linear) is nn.Linear and not linear.weight.is_inference()  # else a change cannot be noticed
+    is_plain = is_plain and not (linear._forward_hooks or linear._forward_pre_hooks)
     if torch.is_grad_enabled() or torch.jit.is_tracing() or linear.training or not values.is_cpu or not is_plain:
         _packed_weights.pop(linear, None)
         return linear(values)
