@@ -24,8 +24,9 @@ def test_the_fit_finds_how_much_the_log_odds_were_inflated(temperature):
     assert fit_temperature(predictions, references) == pytest.approx(temperature, rel=0.1)
 
 
-def test_without_errors_the_scores_stay():
-    assert fit_temperature([[]], [[SPAN]]) == fit_temperature([[SPAN | {"score": 0.6}]], [[SPAN]]) == 1
+def test_without_errors_or_with_few_predictions_the_scores_stay():
+    found = [[SPAN | {"score": 0.6}]]
+    assert fit_temperature(found * 50, [[SPAN]] * 50) == fit_temperature(found, [[]]) == 1
 
 
 def test_a_temperature_changes_scores_and_thresholds_but_not_entities(trained, examples):

@@ -93,7 +93,8 @@ def create_model(
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: index for index, label in enumerate(labels)}
     config.nested = _allow_nesting(architecture, examples) or config.nested
-    config.training_record = {"base_model": None if Path(source).exists() else source}
+    inherited = (config.training_record or {}).get("base_model")  # a local folder's name stays private
+    config.training_record = {"base_model": inherited if Path(source).exists() else source}
 
     model = _grow(old, config) if old else _load_encoder(model_class, source, config, hub)
     if vectors is not None:
