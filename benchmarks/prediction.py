@@ -74,22 +74,21 @@ def dictionaries(ner: ZonekPipeline, examples: list[Example], train: list[Exampl
     return results
 
 
-def time_text(model: str, layers: int | None, text: str) -> dict[str, float]:
+def time_text(model: str, text: str) -> dict[str, float]:
     ner = ZonekPipeline(load_model(model))
-    ner.model.bert.encoder.layer = ner.model.bert.encoder.layer[:layers]
     ner(text[:2000])
     start = time.perf_counter()
     ner(text)
     return {"seconds": time.perf_counter() - start, "peak MB": getrusage(RUSAGE_SELF).ru_maxrss / 1024}
 
 
-def lengths(model: str, layers: int | None, examples: list[Example]) -> dict[str, Any]:
+def lengths(model: str, examples: list[Example]) -> dict[str, Any]:
     prose = join(examples, "。")["text"]
     results = {}
     for name, text in {"punctuated": prose, "unpunctuated": re.sub(r"\W", "", prose)}.items():
         for size in (100_000, 1_000_000):
             with get_context("spawn").Pool(1) as fresh:  # so that each has its own peak memory
-                results[f"{name} {size}"] = fresh.apply(time_text, (model, layers, "".join(islice(cycle(text), size))))
+                results[f"{name} {size}"] = fresh.apply(time_text, (model, "".join(islice(cycle(text), size))))
     return results
 
 
@@ -98,7 +97,6 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("file")
     parser.add_argument("--train_file", required=True)
-    parser.add_argument("--layers", type=int, help="For lengths: run only so many encoder layers.")
     parser.add_argument("--only", nargs="+", default=["calibration", "documents", "dictionaries", "lengths"])
     args = parser.parse_args()
     examples = read_examples(args.file)
@@ -107,7 +105,7 @@ def main() -> None:
         "calibration": lambda: {name: value for name, value in score(ner, examples).items() if name in ("ece", "bins")},
         "documents": lambda: documents(ner, examples),
         "dictionaries": lambda: dictionaries(ner, examples, read_examples(args.train_file)),
-        "lengths": lambda: lengths(args.model, args.layers, examples),
+        "lengths": lambda: lengths(args.model, examples),
     }
     for name in args.only:
         print(json.dumps({name: sections[name]()}, ensure_ascii=False), flush=True)
