@@ -255,7 +255,7 @@ def test_a_repeated_key_loses_no_entity(write, read, refused):
 def test_spans_that_may_count_tokens(write, read, refused):
     record = {"text": TEXT, "tokens": ["林禾", "去", "青岛"], "spans": [{"start": 2, "end": 3, "label": "LOC"}]}
     refused(write([record]), "'去' if its offsets count characters", "'青岛' if they count tokens")
-    refused(write([RECORDS["zonek"], record]), "line 2", "count tokens")
+    refused(write([{"text": TEXT, "spans": record["spans"]}, record]), "line 2", "count tokens")
     assert read(write([record]), offset_unit="code_points") == [[TEXT, "去/LOC"]]
     assert read(write([record | {"spans": spans("start", "end", "label")}])) == EXPECTED
     assert read(write([record | {"tokens": list(TEXT)}])) == [[TEXT, "去/LOC"]]
