@@ -10,10 +10,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import cycle, islice
-from multiprocessing import get_context
-from resource import RUSAGE_SELF, getrusage
 from typing import Any
 
+from benchmarks.speed.turns import alone, memory_mb
 from zonek import ZonekPipeline, load_model, read_examples
 from zonek.data import Entity, Example
 from zonek.evaluation import calibration, score_spans
@@ -79,7 +78,7 @@ def time_text(model: str, text: str) -> dict[str, float]:
     ner(text[:2000])
     start = time.perf_counter()
     ner(text)
-    return {"seconds": time.perf_counter() - start, "peak MB": getrusage(RUSAGE_SELF).ru_maxrss / 1024}
+    return {"seconds": time.perf_counter() - start, "peak MB": memory_mb()}
 
 
 def lengths(model: str, examples: list[Example]) -> dict[str, Any]:
@@ -87,8 +86,7 @@ def lengths(model: str, examples: list[Example]) -> dict[str, Any]:
     results = {}
     for name, text in {"punctuated": prose, "unpunctuated": re.sub(r"\W", "", prose)}.items():
         for size in (100_000, 1_000_000):
-            with get_context("spawn").Pool(1) as fresh:  # so that each has its own peak memory
-                results[f"{name} {size}"] = fresh.apply(time_text, (model, "".join(islice(cycle(text), size))))
+            results[f"{name} {size}"] = alone(time_text, model, "".join(islice(cycle(text), size)))
     return results
 
 

@@ -1,22 +1,23 @@
 """Plain `BertForTokenClassification` under the stock Trainer, with zonek's characters, windows, epochs and scorer."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
 from torch import Tensor
 from torchcrf import CRF
 from transformers import BertForTokenClassification, Trainer, TrainingArguments, set_seed
 
 from zonek import ZonekCollator, ZonekPipeline, create_model
-from zonek.data import Example, example_features
+from zonek.data import Example
 from zonek.evaluation import score_spans
 from zonek.model.crf import count_tags, decode_tags, legal_transitions, spans_to_tags
 from zonek.model.processing_zonek import IGNORED
 from zonek.model.spans import Span
 from zonek.training.arguments import ZonekTrainingArguments, default_epochs
+from zonek.training.batches import encode_rows
 
 RATE = 5e-5  # the stock Trainer's
 
@@ -39,11 +40,16 @@ class PlainBert(BertForTokenClassification):
         super().save_pretrained(*arguments, **options)
 
     def decode(self, logits: Tensor, attention_mask: Tensor, threshold: float | None = None) -> list[list[Span]]:
-        unlearnt = CRF(self.num_labels).requires_grad_(False)
-        for parameter in unlearnt.parameters():
-            parameter.zero_()
         lengths = attention_mask.sum(1) - 2
-        return decode_tags(logits[:, 1:], lengths, legal_transitions(unlearnt), self.processor.labels, 0.0)
+        return decode_tags(logits[:, 1:], lengths, _unlearnt_transitions(self.num_labels), self.processor.labels, 0.0)
+
+
+@cache
+def _unlearnt_transitions(tags: int) -> Tensor:
+    crf = CRF(tags).requires_grad_(False)
+    for parameter in crf.parameters():
+        parameter.zero_()
+    return legal_transitions(crf)
 
 
 class _ScoringSpans(Trainer):
@@ -61,8 +67,7 @@ def train_baseline(
 ) -> dict[str, float]:
     """The scores of the epoch that is best on dev, as in `all_results.json`. `options` are `TrainingArguments`."""
     _, processor = create_model(splits["train"], encoder, use_soft_lexicon=False, use_pinyin=False)
-    rows = Dataset.from_list(splits["train"], example_features())  # type: ignore[arg-type]
-    rows = rows.map(processor.encode_examples, batched=True, new_fingerprint="encoded")
+    rows = encode_rows(splits["train"], processor)
     ours = ZonekTrainingArguments(str(folder))
     shared = ("per_device_train_batch_size", "warmup_steps", "weight_decay", "bf16", "fp16", "use_cpu")
     shared += ("dataloader_pin_memory", "eval_strategy", "save_strategy", "save_total_limit", "logging_strategy")  # type: ignore[assignment]

@@ -4,15 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
-
 from benchmarks.speed.peers import write_peer, write_peer_graphs
 from benchmarks.speed.setting import Setting
 from benchmarks.speed.turns import alone
 from zonek.cli.runtime import prepare_process
-from zonek.data import Example, example_features
+from zonek.data import Example
 from zonek.export.writing import export_onnx
 from zonek.training.arguments import ZonekTrainingArguments
+from zonek.training.batches import encode_rows
 from zonek.training.creation import create_model
 from zonek.training.trainer import ZonekTrainer
 
@@ -47,8 +46,7 @@ def _write_stand_in(encoder: str, architecture: str, examples: list[Example], fo
     """A few steps on the head. A new one takes half of all spans for entities, and decoding those is not typical."""
     prepare_process()
     model, processor = create_model(examples, encoder, architecture=architecture)
-    rows = Dataset.from_list(examples[:64], example_features())  # type: ignore[arg-type]
-    rows = rows.map(processor.encode_examples, batched=True, new_fingerprint=architecture)
+    rows = encode_rows(examples[:64], processor)
     quiet: dict[str, Any] = {
         "eval_strategy": "no",
         "save_strategy": "no",

@@ -75,11 +75,12 @@ def span_loss(scores: Tensor, targets: Tensor) -> Tensor:
     return (nn.functional.softplus(negative) + nn.functional.softplus(positive)).mean()
 
 
-def decode_spans(scores: Tensor, labels: Sequence[str], threshold: float) -> list[list[Span]]:
+def decode_spans(scores: Tensor, labels: Sequence[str], threshold: float, temperature: float = 1.0) -> list[list[Span]]:
     """The spans whose probability is above `threshold`. The loss is least where that is sigmoid(2 * score)."""
     threshold = min(max(threshold, 1e-6), 1 - 1e-9)
-    places = (scores > math.log(threshold / (1 - threshold)) / 2).nonzero()
-    probabilities = (2 * scores.detach()[places.unbind(1)].cpu().double()).sigmoid()
+    places = (scores > temperature * math.log(threshold / (1 - threshold)) / 2).nonzero()
+    # Tempered before the sigmoid, which would round the surest to 1.
+    probabilities = (2 / temperature * scores.detach()[places.unbind(1)].cpu().double()).sigmoid()
     found: list[list[Span]] = [[] for _ in range(len(scores))]
     for (row, label, first, last), score in zip(places.tolist(), probabilities.tolist(), strict=True):
         found[row].append(Span(start=first - 1, end=last, label=labels[label], score=score))

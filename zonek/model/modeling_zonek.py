@@ -184,8 +184,7 @@ def decode_logits(
         least = temper(threshold or 0.0, 1 / temperature)
         found = decode_tags(logits[:, 1:], attention_mask.sum(1) - 2, transitions, config.labels, least)
         return [[{**span, "score": temper(span["score"], temperature)} for span in spans] for spans in found]
-    # The logits carry the mask. They are tempered before the sigmoid, which would round the surest to 1.
-    found = decode_spans(logits / temperature, config.labels, 0.5 if threshold is None else threshold)
+    found = decode_spans(logits, config.labels, 0.5 if threshold is None else threshold, temperature)
     return [in_text_order(spans) if config.nested else drop_overlaps(spans) for spans in found]
 
 

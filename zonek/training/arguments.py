@@ -105,7 +105,7 @@ class ZonekTrainingArguments(TrainingArguments):
             self.fp16 = self.fp16 or (free and on_gpu and not self.bf16)
         if self.use_cpu:
             self.dataloader_pin_memory = False
-            self.max_pass_tokens = self.max_pass_tokens or (3072 if self.bf16 else 1280)
+            self.max_pass_tokens = self.max_pass_tokens or 3072
 
     def _check(self) -> None:
         if self.adamax and not self.freeze_encoder and self.learning_rate >= HEAD_RATE:

@@ -1,14 +1,35 @@
-"""Makes training batches, and cuts one that is too large for a single pass."""
+"""Examples to rows, rows to batches, and a batch that is too large for a single pass to parts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from datasets import Dataset
 from torch import Tensor
 
+from zonek.data import Example, example_features
+from zonek.errors import checking_input
 from zonek.model.processing_zonek import ZonekProcessor
 
 _BY_TOKEN = ("input_ids", "attention_mask", "pinyin_ids")
+# Attention and each label's span scores take memory for every pair of tokens. For BERT-base:
+ATTENTION_AS_LABELS = 48  # its attention takes as much as so many labels
+SCORES_AS_TOKEN = 32_768  # and so many span scores take as much as the rest of a token
+
+
+def as_dataset(examples: Sequence[Example]) -> Dataset:
+    return Dataset.from_list(examples, features=example_features())  # type: ignore[arg-type]
+
+
+def encode_rows(examples: Sequence[Example], processor: ZonekProcessor, workers: int | None = None) -> Dataset:
+    with checking_input():
+        return as_dataset(examples).map(
+            processor.encode_examples,
+            batched=True,
+            num_proc=workers,
+            new_fingerprint="encoded",  # saves hashing the lexicon; the rows stay in memory and are never cached
+            desc="Matching words",
+        )
 
 
 @dataclass
@@ -21,8 +42,8 @@ class ZonekCollator:
         return self.processor.pad(rows)
 
 
-def split_batch(batch: Mapping[str, Tensor], max_tokens: int | None) -> Iterator[dict[str, Tensor]]:
-    """Parts of like length, each of at most `max_tokens` padded tokens, so that a long text pads few others."""
+def split_batch(batch: Mapping[str, Tensor], max_tokens: int | None, labels: int) -> Iterator[dict[str, Tensor]]:
+    """Parts of like length, each within the memory of `max_tokens` padded tokens in short texts."""
     if max_tokens is None:
         yield dict(batch)
         return
@@ -30,6 +51,7 @@ def split_batch(batch: Mapping[str, Tensor], max_tokens: int | None) -> Iterator
     done = 0
     while done < len(order):
         length = int(lengths[done])
-        rows = order[done : done + max(1, max_tokens // length)]
+        tokens = length + length**2 * (ATTENTION_AS_LABELS + labels) // SCORES_AS_TOKEN
+        rows = order[done : done + max(1, max_tokens // tokens)]
         yield {name: tensor[rows, :length] if name in _BY_TOKEN else tensor[rows] for name, tensor in batch.items()}
         done += len(rows)

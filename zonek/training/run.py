@@ -8,16 +8,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from datasets import Dataset
 from transformers import set_seed
 
-from zonek.data import ReadOptions, example_features
+from zonek.data import ReadOptions
 from zonek.data.text import read_bytes
 from zonek.errors import InputError, checking_input
 from zonek.evaluation.labels import report_unknown_labels
 from zonek.model.modeling_zonek import ARCHITECTURES, find_architecture, load_model
 from zonek.model.spans import with_predictions
 from zonek.training.arguments import ZonekTrainingArguments, setting
+from zonek.training.batches import as_dataset, encode_rows
 from zonek.training.checkpoints import CONFIG, finish_saving
 from zonek.training.corpus import (
     DataArguments,
@@ -105,14 +105,7 @@ def _train(run: Run, splits: Splits) -> Results:
     model, processor = create_model(
         splits["train"], **run.model.creation(), hub_options=run.model.hub(), **run.settings
     )
-    with checking_input():
-        rows = _as_dataset(splits["train"]).map(
-            processor.encode_examples,
-            batched=True,
-            num_proc=run.data.preprocessing_num_workers,
-            new_fingerprint="encoded",  # saves hashing the lexicon; the rows stay in memory and are never cached
-            desc="Matching words",
-        )
+    rows = encode_rows(splits["train"], processor, run.data.preprocessing_num_workers)
     trainer = _make_trainer(model, args, splits, rows)
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
@@ -153,14 +146,10 @@ def _score_only(run: Run, splits: Splits) -> Results:
     return scores
 
 
-def _as_dataset(examples: list[Any]) -> Dataset:
-    return Dataset.from_list(examples, features=example_features())
-
-
 def _make_trainer(model: Any, args: ZonekTrainingArguments, splits: Splits, rows: Any = None) -> ZonekTrainer:
     for name in sorted(splits.keys() - {"train"}):
         report_unknown_labels(f"The {name} split", splits[name], model.config.labels)
-    dev = _as_dataset(splits["validation"]) if "validation" in splits else None
+    dev = as_dataset(splits["validation"]) if "validation" in splits else None
     with checking_input(ImportError, RuntimeError):  # a flag can name a package that is not installed
         ZonekTrainer.get_optimizer_cls_and_kwargs(args, model)
         return ZonekTrainer(model, args, train_dataset=rows, eval_dataset=dev)
@@ -171,7 +160,7 @@ def _score(trainer: ZonekTrainer, splits: Splits) -> tuple[Results, list[dict[st
     if "validation" in splits:
         scores["eval"] = trainer.evaluate()
     if "test" in splits:
-        output: Any = trainer.predict(_as_dataset(splits["test"]), metric_key_prefix="predict")
+        output: Any = trainer.predict(as_dataset(splits["test"]), metric_key_prefix="predict")
         scores["predict"] = output.metrics
         predictions = list(map(with_predictions, splits["test"], output.predictions))
     return scores, predictions

@@ -91,7 +91,7 @@ class ZonekTrainer(Trainer):
         return super().create_scheduler(num_training_steps, optimizer)
 
     def training_step(self, model: nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
-        parts = list(split_batch(inputs, self.args.max_pass_tokens))
+        parts = list(split_batch(inputs, self.args.max_pass_tokens, self.model.config.num_labels))
         losses = []
         for part in parts:
             self._share_of_batch = len(part["input_ids"]) / len(inputs["input_ids"])
