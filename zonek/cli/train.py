@@ -17,7 +17,7 @@ from zonek.cli.runtime import prepare_process
 from zonek.data import ReadOptions, read_text
 from zonek.errors import InputError, checking_input
 from zonek.model.modeling_zonek import ARCHITECTURES
-from zonek.training.arguments import ZonekTrainingArguments
+from zonek.training.arguments import STUDENT_RATE, ZonekTrainingArguments
 from zonek.training.corpus import DataArguments, NamedCorpus
 from zonek.training.creation import model_settings
 from zonek.training.run import STAGES, ModelArguments, Run, execute
@@ -74,6 +74,8 @@ def parse(argv: Sequence[str], corpora: Mapping[str, NamedCorpus]) -> Run:
         parser.add_argument(f"--{name}", nargs="?", help="Accepted from transformers' run_ner.py, and has no effect.")
     if argv and not argv[0].startswith("-"):
         argv = [*_recipe_flags(parser, argv[0], overridden=argv[1:]), *argv[1:]]
+    if parser.parse_known_args(argv)[0].teacher:
+        parser.set_defaults(learning_rate=STUDENT_RATE)
     args, unknown = parser.parse_known_args(argv)
     if unknown and not unknown[0].startswith("-"):
         parser.error(f"{unknown[0]!r} follows no flag. A recipe comes first, before the flags")

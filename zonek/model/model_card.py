@@ -30,7 +30,7 @@ CARD = """\
 
 # {title}
 
-Chinese named-entity recognition, trained with zonek. Labels: {labels}.
+Chinese named-entity recognition, trained with zonek. Labels: {labels}.{teacher}
 
 ## Use
 
@@ -81,6 +81,7 @@ def write_model_card(config: ZonekConfig, folder: str | PathLike, name: str, tag
         title=_plain(title),
         name=json.dumps(name, ensure_ascii=False),
         labels=", ".join(map(_plain, config.labels)),
+        teacher=f" Distilled from {_plain(record['teacher'])}." if record.get("teacher") else "",
         nesting="may nest or overlap" if config.nested else "never overlap",
         scores="".join(_score_table(split, result) for split, result in scores.items()),
         settings=_table("Settings", ("Setting", "Value"), list(record.get("settings", {}).items())),

@@ -14,6 +14,7 @@ from zonek.model.layers import has_native_bf16
 logger = logging.getLogger(__name__)
 
 ENCODER_RATE = 3e-5
+STUDENT_RATE = 1e-4  # the few layers that are left have a new job to learn
 HEAD_RATE = 1e-3
 SELECTION_METRICS = ("f1", "precision", "recall")
 
@@ -25,7 +26,10 @@ def setting(default: Any, meaning: str, **argparse_options: Any) -> Any:
 @dataclass(repr=False)
 class ZonekTrainingArguments(TrainingArguments):
     output_dir: str = setting("trainer_output", "Where the model, its checkpoints and its results go.")
-    learning_rate: float = setting(ENCODER_RATE, "The encoder's rate; with --freeze_encoder, the head's.")
+    learning_rate: float = setting(
+        ENCODER_RATE,
+        f"The encoder's rate; with --freeze_encoder, the head's. With --teacher, it defaults to {STUDENT_RATE}.",
+    )
     head_learning_rate: float | None = setting(None, f"The rate of all above the encoder. Default: {HEAD_RATE}.")
     crf_learning_rate: float = setting(3e-2, "The rate of the CRF's transitions.")
     fgm_epsilon: float = setting(0.0, "Adversarial training (FGM) moves each sentence's embedding this far. 0 is off.")

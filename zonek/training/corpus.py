@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zonek.data import Example, ReadOptions, hold_out, read_examples, read_splits
+from zonek.data import Example, ReadOptions, hold_out, read_examples, read_records, read_splits
 from zonek.errors import InputError
 from zonek.training.arguments import setting
 
@@ -25,6 +25,7 @@ class DataArguments:
     train_file: str | None = setting(None, "Labelled examples to learn from, in any supported format.")
     validation_file: str | None = setting(None, "Examples that choose the best checkpoint. Default: held out.")
     test_file: str | None = setting(None, "Examples that are scored once, at the end.")
+    unlabelled_file: str | None = setting(None, "Texts for --teacher to label, in any form that `zonek predict` reads.")
     dataset_name: str | None = setting(None, "A Hub dataset, a saved one, or with run_ner.py a named corpus.")
     dataset_config_name: str | None = setting(None, "The configuration of a Hub dataset.")
     data_dir: str | None = setting(None, "Your copy of a named corpus, instead of a download.")
@@ -59,8 +60,23 @@ def load_splits(
     if "train" in splits and "validation" not in splits and validation_fraction:
         splits["train"], splits["validation"] = hold_out(splits["train"], validation_fraction)
         logger.warning("No dev split was given, so %d training examples are held out.", len(splits["validation"]))
+    return splits
+
+
+def cut_splits(data: DataArguments, splits: Splits) -> Splits:
     limits = {"train": data.max_train_samples, "validation": data.max_eval_samples, "test": data.max_predict_samples}
     return {name: splits[name][:limit] for name, limit in limits.items() if name in splits}
+
+
+def read_unlabelled(path: str, text_column_name: str | None) -> list[str]:
+    try:
+        next(read_records(path, text_column_name), None)
+    except InputError:
+        text_column_name = None  # the flag is for the labelled files, and this one may be plain lines
+    texts = [record["text"] for record in read_records(path, text_column_name)]
+    if not any(map(str.strip, texts)):
+        raise InputError(f"{path}: there is no text in it. Give one text a line.")
+    return texts
 
 
 def describe_source(data: DataArguments, corpora: Mapping[str, NamedCorpus], train: list[Example]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+import torch
 from transformers import set_seed
 
 from zonek.data import ReadOptions
@@ -23,8 +24,10 @@ from zonek.training.corpus import (
     DataArguments,
     NamedCorpus,
     Splits,
+    cut_splits,
     describe_source,
     load_splits,
+    read_unlabelled,
 )
 from zonek.training.creation import DEFAULT_ARCHITECTURE, DEFAULT_ENCODER, create_model
 from zonek.training.output_folder import OutputFolder
@@ -41,6 +44,7 @@ Results = dict[str, dict[str, float]]  # by stage
 @dataclass(kw_only=True)
 class ModelArguments:
     model_name_or_path: str = setting(DEFAULT_ENCODER, "A BERT or ChineseBERT encoder, or a zonek model to train on.")
+    teacher: str | None = setting(None, "A zonek model to start from and learn from. Add --num_hidden_layers.")
     architecture: str | None = setting(None, f"Default: {DEFAULT_ARCHITECTURE}.", choices=list(ARCHITECTURES))
     lexicon: list[str] | None = setting(None, "A dictionary whose words join the lexicon. Repeatable.", action="extend")
     word_vectors: str | None = setting(None, "Pretrained word vectors in word2vec's text form.")
@@ -51,13 +55,21 @@ class ModelArguments:
     model_revision: str | None = setting(None, "The model's branch, tag or commit on the Hub.")
     token: str | None = setting(None, "A Hub token for a private model. Default: that of `hf auth login`.")
 
+    def __post_init__(self) -> None:
+        if self.teacher and self.model_name_or_path not in (DEFAULT_ENCODER, self.teacher):
+            raise InputError("A student starts from the weights of its --teacher. Leave out --model_name_or_path.")
+
     def hub(self) -> dict[str, Any]:
         return {"cache_dir": self.cache_dir, "revision": self.model_revision, "token": self.token}
 
     def creation(self) -> dict[str, Any]:
         """The arguments of `create_model`."""
-        options = asdict(self) | {"lexicon": self.lexicon or []}
-        return {name: value for name, value in options.items() if name not in ("cache_dir", "model_revision", "token")}
+        options = asdict(self) | {
+            "model_name_or_path": self.teacher or self.model_name_or_path,
+            "lexicon": self.lexicon or [],
+        }
+        others = ("teacher", "cache_dir", "model_revision", "token")
+        return {name: value for name, value in options.items() if name not in others}
 
 
 @dataclass(kw_only=True)
@@ -73,14 +85,17 @@ class Run:
 
 def execute(run: Run) -> dict[str, float]:
     args = run.training
+    if run.data.unlabelled_file and not run.model.teacher:
+        raise InputError("--unlabelled_file needs a --teacher to label it.")
     selects = args.eval_strategy != "no" or run.stages.get("do_eval", False)
     with args.main_process_first():
         if args.should_save:
             finish_saving(Path(args.output_dir))
         splits = load_splits(run.data, run.reading, run.corpora, args.validation_fraction * selects)
-    splits = _wanted_splits(run.stages, splits)
+    held_out = [example["text"] for name in splits.keys() - {"train"} for example in splits[name]]
+    splits = _wanted_splits(run.stages, cut_splits(run.data, splits))
     set_seed(args.seed)
-    results = _train(run, splits) if "train" in splits else _score_only(run, splits)
+    results = _train(run, splits, held_out) if "train" in splits else _score_only(run, splits)
     return {name: value for metrics in results.values() for name, value in metrics.items()}
 
 
@@ -97,16 +112,17 @@ def _wanted_splits(stages: dict[str, bool], splits: Splits) -> Splits:
     return {name: examples for name, examples in splits.items() if name in wanted}
 
 
-def _train(run: Run, splits: Splits) -> Results:
+def _train(run: Run, splits: Splits, held_out: list[str]) -> Results:
     args = run.training
     resume_from = None if str(args.resume_from_checkpoint).lower() in ("true", "false") else args.resume_from_checkpoint
     facts = _facts(run, splits)
     folder = OutputFolder(Path(args.output_dir), facts, overwrite=args.overwrite_output_dir, resume_from=resume_from)
+    teaching = _teaching(run, held_out)
     model, processor = create_model(
         splits["train"], **run.model.creation(), hub_options=run.model.hub(), **run.settings
     )
     rows = encode_rows(splits["train"], processor, run.data.preprocessing_num_workers)
-    trainer = _make_trainer(model, args, splits, rows)
+    trainer = _make_trainer(model, args, splits, train_dataset=rows, **teaching)
     trainer.accelerator.wait_for_everyone()
     if args.should_save:
         folder.claim()
@@ -129,6 +145,16 @@ def _train(run: Run, splits: Splits) -> Results:
     return results | scores
 
 
+def _teaching(run: Run, held_out: list[str]) -> dict[str, Any]:
+    """The trainer's arguments for distillation."""
+    if not run.model.teacher:
+        return {}
+    path = run.data.unlabelled_file
+    texts = read_unlabelled(path, run.reading.text_column_name) if path else None
+    teacher = load_model(run.model.teacher, dtype=torch.float32, **run.model.hub())
+    return {"teacher": teacher, "unlabelled_texts": texts, "held_out_texts": held_out}
+
+
 def _score_only(run: Run, splits: Splits) -> Results:
     source, folder = run.model.model_name_or_path, Path(run.training.output_dir)
     if (folder / CONFIG).exists():
@@ -136,7 +162,7 @@ def _score_only(run: Run, splits: Splits) -> Results:
         if is_elsewhere and find_architecture(source, **run.model.hub()):
             raise InputError(f"{folder} holds another model and its results. Choose another --output_dir.")
         source = str(folder)
-    if run.model.lexicon or run.model.word_vectors or run.settings or run.model.architecture:
+    if run.model.lexicon or run.model.word_vectors or run.settings or run.model.architecture or run.model.teacher:
         logger.warning("Nothing is trained, so the model is scored as it was saved, whatever the model flags say.")
     trainer = _make_trainer(load_model(source, **run.model.hub()), run.training, splits)
     scores, predictions = _score(trainer, splits)
@@ -146,13 +172,13 @@ def _score_only(run: Run, splits: Splits) -> Results:
     return scores
 
 
-def _make_trainer(model: Any, args: ZonekTrainingArguments, splits: Splits, rows: Any = None) -> ZonekTrainer:
+def _make_trainer(model: Any, args: ZonekTrainingArguments, splits: Splits, **options: Any) -> ZonekTrainer:
     for name in sorted(splits.keys() - {"train"}):
         report_unknown_labels(f"The {name} split", splits[name], model.config.labels)
     dev = as_dataset(splits["validation"]) if "validation" in splits else None
     with checking_input(ImportError, RuntimeError):  # a flag can name a package that is not installed
         ZonekTrainer.get_optimizer_cls_and_kwargs(args, model)
-        return ZonekTrainer(model, args, train_dataset=rows, eval_dataset=dev)
+        return ZonekTrainer(model, args, eval_dataset=dev, **options)
 
 
 def _score(trainer: ZonekTrainer, splits: Splits) -> tuple[Results, list[dict[str, Any]]]:
@@ -171,6 +197,9 @@ def _facts(run: Run, splits: Splits) -> dict[str, Any]:
     data = json.dumps([splits["train"], splits.get("validation")]).encode()
     digests = {"data": sha256(data).hexdigest(), "words": [sha256(read_bytes(path)).hexdigest() for path in paths]}
     facts = run.model.creation() | run.settings | hyperparameters(run.training) | digests
+    if run.model.teacher:
+        path = run.data.unlabelled_file
+        facts |= {"teacher": run.model.teacher, "unlabelled_file": path and sha256(read_bytes(path)).hexdigest()}
     del facts["mixed_precision"]  # a run may go on with other hardware
     return facts
 

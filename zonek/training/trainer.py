@@ -1,6 +1,7 @@
 """transformers' Trainer, for span models."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import nullcontext
 from itertools import accumulate
 from math import ceil
@@ -9,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.data import ConcatDataset
 from transformers import EvalPrediction, Trainer, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
@@ -22,17 +24,23 @@ from zonek.model.model_card import MEASURES, write_model_card
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.training.adversarial import FastGradient
 from zonek.training.arguments import ZonekTrainingArguments, default_epochs
-from zonek.training.batches import ZonekCollator, split_batch
+from zonek.training.batches import ZonekCollator, encode_rows, split_batch
 from zonek.training.checkpoints import staged, starting_point
+from zonek.training.distillation import Teacher
 from zonek.training.optimization import freeze_encoder, parameter_groups
-from zonek.training.record import record_scores, record_settings
+from zonek.training.record import record, record_scores, record_settings
+from zonek.training.teacher_labels import fresh_windows, label_texts
 from zonek.training.temperature import fit_temperature
 
 logger = logging.getLogger(__name__)
 
 
 class ZonekTrainer(Trainer):
-    """Trains on rows from `processor.encode_examples`, and scores any dataset that has `text` and `entities`."""
+    """Trains on rows from `processor.encode_examples`, and scores any dataset that has `text` and `entities`.
+
+    With a `teacher`, the model also learns its scores, and the entities that it finds in `unlabelled_texts`. What
+    those quote of the dev split or of `held_out_texts` is left out.
+    """
 
     args: ZonekTrainingArguments
     model: Any
@@ -46,6 +54,10 @@ class ZonekTrainer(Trainer):
         train_dataset: Any = None,
         eval_dataset: Any = None,
         processing_class: Any = None,
+        *,
+        teacher: Any = None,
+        unlabelled_texts: Iterable[str] | None = None,
+        held_out_texts: Iterable[str] = (),
         **options: Any,
     ) -> None:
         args = ZonekTrainingArguments.of(args or ZonekTrainingArguments())
@@ -58,6 +70,14 @@ class ZonekTrainer(Trainer):
                 train_dataset, eval_dataset = _hold_out_rows(train_dataset, args.validation_fraction)
             else:
                 args.eval_strategy, args.load_best_model_at_end = "no", False
+        self.teacher = None if teacher is None else Teacher(teacher.to(args.device), model)
+        if unlabelled_texts is not None:
+            if teacher is None:
+                raise InputError("Unlabelled texts need a teacher to label them.")
+            held_out = [*held_out_texts, *_texts(eval_dataset)]
+            if windows := fresh_windows(unlabelled_texts, model.processor.windowing, held_out, _texts(train_dataset)):
+                examples = label_texts(_pipeline(teacher, args), windows)
+                train_dataset = ConcatDataset([train_dataset, encode_rows(examples, model.processor)])
         if args.num_train_epochs is None:
             args.num_train_epochs = default_epochs(len(train_dataset or ()) or 1)
         if args.dataloader_drop_last and train_dataset is not None and len(train_dataset) < args.train_batch_size:
@@ -71,6 +91,8 @@ class ZonekTrainer(Trainer):
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> Any:  # type: ignore[override]
         start = starting_point(self.args, resume_from_checkpoint, self.model.config)
         record_settings(self.model.config, self.args)
+        if self.teacher is not None:
+            record(self.model.config, teacher=self.teacher.name)
         self.model.config.score_temperature = 1.0
         return super().train(start, **options)
 
@@ -121,7 +143,11 @@ class ZonekTrainer(Trainer):
         self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, num_items_in_batch: Any = None
     ) -> Any:
         outputs = model(**inputs)
-        loss = outputs["loss"] * self._share_of_batch
+        loss = outputs["loss"]
+        if self.teacher is not None:
+            with self.accelerator.autocast():
+                loss = loss + self.teacher.measure_loss(inputs, outputs)
+        loss = loss * self._share_of_batch
         return (loss, outputs) if return_outputs else loss
 
     def evaluation_loop(self, dataloader: Any, *unused: Any, metric_key_prefix: str = "eval", **ignored: Any) -> Any:  # type: ignore[override]
@@ -133,9 +159,7 @@ class ZonekTrainer(Trainer):
         calibrates = self.is_in_train and dataloader.dataset is self.eval_dataset
         if calibrates:
             self.model.config.score_temperature = 1.0
-        precision = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision, torch.float32)
-        ner = ZonekPipeline(self.model, device=self.args.device, dtype=precision, batch_size=self.args.eval_batch_size)
-        predictions: Any = find_spans_together(ner, [example["text"] for example in examples])
+        predictions: Any = find_spans_together(_pipeline(self.model, self.args), [row["text"] for row in examples])
         references: Any = None
         metrics = {}
         if examples and "entities" in examples[0]:
@@ -221,6 +245,18 @@ class ZonekTrainer(Trainer):
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
         if self.args.hub_strategy != "end":
             self.push_to_hub(f"Training in progress, step {self.state.global_step}")
+
+
+def _pipeline(model: Any, args: ZonekTrainingArguments) -> ZonekPipeline:
+    precision = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(args.mixed_precision, torch.float32)
+    return ZonekPipeline(model, device=args.device, dtype=precision, batch_size=args.eval_batch_size)
+
+
+def _texts(rows: Any) -> list[str]:
+    """Of a dataset, of the Trainer's mapping of names to datasets, or of none."""
+    if isinstance(rows, dict):
+        return [text for part in rows.values() for text in _texts(part)]
+    return [row["text"] for row in rows or () if row.get("text")]
 
 
 def _hold_out_rows(rows: Any, fraction: float) -> tuple[Any, Any]:
