@@ -5,10 +5,10 @@ import json
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from benchmarks.accuracy.runs import make, read_plan, read_record
+from benchmarks.accuracy.runs import Entry, Run, Workshop, read_plan, read_record
 from benchmarks.accuracy.tables import render
 from benchmarks.circumstances import ROOT
 from benchmarks.pages import fill_page
@@ -20,7 +20,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--data_dir", help="Holds a folder for each corpus. Default: download them.")
     parser.add_argument("--only", default="", metavar="REGEX", help="The runs whose NAME/CORPUS/SEED it is found in.")
     parser.add_argument("--again", action="store_true", help="Repeat runs that are done, as when a default changes.")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="Keep each model, in DIR/NAME/CORPUS/SEED.")
+    parser.add_argument("--keep", type=Path, default=ROOT / "outputs", metavar="DIR", help="Where the models are kept.")
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
     parser.add_argument("--plan", type=Path, default=Path(__file__).with_name("plan.yaml"))
     parser.add_argument("--record", type=Path, default=Path(__file__).with_name("runs.jsonl"))
@@ -28,16 +28,25 @@ def main(argv: Sequence[str]) -> None:
     args = parser.parse_args(argv)
     if {entry["encoder"] for entry in read_record(args.record)} - {Path(args.encoder).name}:
         parser.error("the record is of another encoder. Name a --record and a --page for this one.")
-    for run in list(read_plan(args.plan)):
-        title = f"{run.name}/{run.corpus}/{run.seed}"
-        if not re.search(args.only, title) or (any(map(run.is_done_by, read_record(args.record))) and not args.again):
-            continue
-        print(title, file=sys.stderr)
-        with TemporaryDirectory() as work:
-            entry = make(run, args.encoder, args.data_dir, (args.keep or Path(work)) / title)
+    plan = {run.title: run for run in read_plan(args.plan)}
+    workshop = Workshop(args.encoder, args.data_dir, args.keep)
+
+    def kept(run: Run) -> Entry | None:
+        return next((entry for entry in reversed(read_record(args.record)) if workshop.holds(run, entry)), None)
+
+    def make(run: Run) -> None:
+        if run.teacher and not kept(teacher := plan[replace(run, name=run.teacher).title]):
+            make(teacher)
+        print(run.title, file=sys.stderr)
+        trained = None if args.again else kept(run)
+        entry = workshop.add_test(run, trained) if trained else workshop.make(run)
         with args.record.open("a", encoding="utf-8") as record:
             record.write(json.dumps(entry, ensure_ascii=False) + "\n")
         fill_page(args.page, render(read_record(args.record)))
+
+    for title, run in plan.items():
+        if re.search(args.only, title) and (args.again or not any(map(run.is_done_by, read_record(args.record)))):
+            make(run)
     tables = render(read_record(args.record))
-    fill_page(args.page, tables)
+    fill_page(args.page, tables)  # also when there was nothing to run
     print(tables)

@@ -1,11 +1,12 @@
 """The runs that the plan asks for, and how one is made and recorded."""
 
 import json
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,10 @@ from benchmarks.circumstances import ROOT, circumstances
 from datasets_scripts import load_corpus
 from zonek.cli.runtime import prepare_process
 from zonek.model.model_card import MEASURES
+from zonek.training.checkpoints import CONFIG, list_checkpoints
 
 Entry = dict[str, Any]  # a line of the record
+RESULTS = "all_results.json"
 
 
 @dataclass(frozen=True)
@@ -27,11 +30,64 @@ class Run:
     seed: int
     flags: dict[str, Any] = field(default_factory=dict)
     baseline: bool = False
+    teacher: str | None = None  # the name of the run, on this corpus and seed, whose model teaches
     test: bool = False
 
+    @property
+    def title(self) -> str:
+        return f"{self.name}/{self.corpus}/{self.seed}"
+
+    def is_trained_by(self, entry: Entry) -> bool:
+        return all(entry.get(key) == getattr(self, key) for key in ("name", "corpus", "seed", "flags", "teacher"))
+
     def is_done_by(self, entry: Entry) -> bool:
-        same = all(entry[key] == getattr(self, key) for key in ("name", "corpus", "seed", "flags"))
-        return same and ("test" in entry or not self.test)
+        return self.is_trained_by(entry) and ("test" in entry or not self.test)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    encoder: str
+    data_dir: str | None
+    models: Path  # each is kept under its run's title
+
+    def holds(self, run: Run, entry: Entry) -> bool:
+        """Whether the model of this entry is still there."""
+        folder = self.models / run.title
+        return run.is_trained_by(entry) and (folder / CONFIG).exists() and _scores(folder).get("dev") == entry["dev"]
+
+    def make(self, run: Run) -> Entry:
+        before, started = circumstances(), time.perf_counter()
+        folder = self.models / run.title
+        if run.baseline:
+            self._train_baseline(run, folder)
+        else:
+            start = {"model_name_or_path": self.encoder}
+            if run.teacher:
+                start = {"teacher": str(self.models / replace(run, name=run.teacher).title)}
+            self._run_ner(run, start | {"do_train": True, "do_predict": run.test, "overwrite_output_dir": True})
+        seconds = time.perf_counter() - started
+        for checkpoint in list_checkpoints(folder):
+            shutil.rmtree(checkpoint)
+        return _describe(run, folder, seconds) | {"encoder": Path(self.encoder).name} | before
+
+    def add_test(self, run: Run, entry: Entry) -> Entry:
+        """Scores a kept model, whose flags have since been chosen on dev."""
+        self._run_ner(replace(run, flags={}), {"do_predict": True})
+        return entry | {"test": _scores(self.models / run.title)["test"]}
+
+    def _run_ner(self, run: Run, flags: dict[str, Any]) -> None:
+        usual = {"dataset_name": run.corpus, "data_dir": self.data_dir, "output_dir": self.models / run.title}
+        flags = usual | {"seed": run.seed} | flags | run.flags
+        arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+        subprocess.run([sys.executable, ROOT / "run_ner.py", *arguments], stdout=sys.stderr, check=True)
+
+    def _train_baseline(self, run: Run, folder: Path) -> None:
+        prepare_process()
+        splits = {
+            name: rows for name, rows in load_corpus(run.corpus, self.data_dir).items() if run.test or name != "test"
+        }
+        results = train_baseline(splits, self.encoder, folder, seed=run.seed, **run.flags)
+        (folder / RESULTS).write_text(json.dumps(results))
 
 
 def read_plan(path: Path) -> Iterator[Run]:
@@ -44,35 +100,21 @@ def read_record(path: Path) -> list[Entry]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
 
 
-def make(run: Run, encoder: str, data_dir: str | None, folder: Path) -> Entry:
-    before, started = circumstances(), time.perf_counter()
-    (_train_baseline if run.baseline else _train_zonek)(run, encoder, data_dir, folder)
-    return describe(run, folder, time.perf_counter() - started) | {"encoder": Path(encoder).name} | before
+def _scores(folder: Path) -> Entry:
+    results = json.loads((folder / RESULTS).read_text())
+    return {
+        split: {measure: round(100 * results[f"{prefix}_{measure}"], 2) for measure in MEASURES}
+        for split, prefix in (("dev", "eval"), ("test", "predict"))
+        if f"{prefix}_f1" in results
+    }
 
 
-def describe(run: Run, folder: Path, seconds: float) -> Entry:
-    results, state = (json.loads((folder / f"{name}.json").read_text()) for name in ("all_results", "trainer_state"))
+def _describe(run: Run, folder: Path, seconds: float) -> Entry:
     entry: Entry = {"name": run.name, "corpus": run.corpus, "seed": run.seed, "flags": run.flags}
-    for split, prefix in (("dev", "eval"), ("test", "predict")):
-        if f"{prefix}_f1" in results:
-            entry[split] = {measure: round(100 * results[f"{prefix}_{measure}"], 2) for measure in MEASURES}
-    by_step = {log["step"]: log["eval_f1"] for log in reversed(state["log_history"]) if "eval_f1" in log}
+    entry |= ({"teacher": run.teacher} if run.teacher else {}) | _scores(folder)
+    history = json.loads((folder / "trainer_state.json").read_text())["log_history"]
+    by_step = {log["step"]: log["eval_f1"] for log in reversed(history) if "eval_f1" in log}
     entry |= {"dev_f1_by_epoch": [round(100 * by_step[step], 2) for step in sorted(by_step)], "seconds": round(seconds)}
     if not run.baseline:  # with the defaults of that commit
-        entry["settings"] = json.loads((folder / "config.json").read_text("utf-8"))["training_record"]["settings"]
+        entry["settings"] = json.loads((folder / CONFIG).read_text("utf-8"))["training_record"]["settings"]
     return entry
-
-
-def _train_zonek(run: Run, encoder: str, data_dir: str | None, folder: Path) -> None:
-    flags: dict[str, Any] = {"dataset_name": run.corpus, "data_dir": data_dir, "model_name_or_path": encoder}
-    flags |= {"output_dir": folder, "overwrite_output_dir": True}
-    flags |= {"seed": run.seed, "do_train": True, "do_predict": run.test} | run.flags
-    arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
-    subprocess.run([sys.executable, ROOT / "run_ner.py", *arguments], stdout=sys.stderr, check=True)
-
-
-def _train_baseline(run: Run, encoder: str, data_dir: str | None, folder: Path) -> None:
-    prepare_process()
-    splits = {name: rows for name, rows in load_corpus(run.corpus, data_dir).items() if run.test or name != "test"}
-    results = train_baseline(splits, encoder, folder, seed=run.seed, **run.flags)
-    (folder / "all_results.json").write_text(json.dumps(results))

@@ -1,29 +1,57 @@
 """The record as Markdown. A run that was repeated counts once, as its latest, and a cell has one set of flags."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import mean, stdev
 
 from benchmarks.accuracy.runs import Entry
 from benchmarks.pages import table
 
+BASELINE = "plain BERT"
+
+Cell = tuple[str, str]  # a run's name and corpus
+
 
 def render(record: Sequence[Entry]) -> str:
-    return "\n\n".join(_scores(record, split) for split in ("test", "dev") if any(split in entry for entry in record))
+    tables = {
+        f"{split.capitalize()} F1": {cell: _score(runs, split) for cell, runs in latest_runs(record, split).items()}
+        for split in ("test", "dev")
+    }
+    tables[f"Minutes to {BASELINE}'s best dev F1 (share of its own)"] = _times(latest_runs(record, "dev"))
+    return "\n\n".join(_grid(heading, cells) for heading, cells in tables.items() if cells)
 
 
-def _scores(record: Sequence[Entry], split: str) -> str:
-    latest = {(entry["name"], entry["corpus"], entry["seed"]): entry for entry in record if split in entry}
-    names, corpora = (list(dict.fromkeys(key[part] for key in latest)) for part in (0, 1))
+def latest_runs(record: Sequence[Entry], split: str) -> dict[Cell, list[Entry]]:
+    by_seed: dict[Cell, dict[int, Entry]] = {}
+    for entry in record:
+        if split in entry:
+            cell = entry["name"], entry["corpus"]
+            alike = {seed: run for seed, run in by_seed.get(cell, {}).items() if run["flags"] == entry["flags"]}
+            by_seed[cell] = alike | {entry["seed"]: entry}
+    return {cell: list(runs.values()) for cell, runs in by_seed.items()}
 
-    def cell(name: str, corpus: str) -> str:
-        runs = [entry for key, entry in latest.items() if key[:2] == (name, corpus)]
-        if not runs:
-            return ""
-        newest = max(runs, key=record.index)
-        runs = [run for run in runs if run["flags"] == newest["flags"]]
-        scores, minutes = [run[split]["f1"] for run in runs], mean(run["seconds"] for run in runs) / 60
-        spread = f" ± {stdev(scores):.2f}, {len(runs)} seeds" if len(runs) > 1 else ""
-        return f"{mean(scores):.2f}{spread} ({minutes:.0f} min)"
 
-    rows = [(name, *(cell(name, corpus) for corpus in corpora)) for name in names]
-    return table([f"{split.capitalize()} F1", *corpora], rows)
+def _score(runs: Sequence[Entry], split: str) -> str:
+    scores, minutes = [run[split]["f1"] for run in runs], mean(run["seconds"] for run in runs) / 60
+    spread = f" ± {stdev(scores):.2f}, {len(runs)} seeds" if len(runs) > 1 else ""
+    return f"{mean(scores):.2f}{spread} ({minutes:.0f} min)"
+
+
+def _times(runs: Mapping[Cell, Sequence[Entry]]) -> dict[Cell, str]:
+    """Of each cell's first seed. A student is left out, as its time lacks its teacher's."""
+    cells = {}
+    for (name, corpus), (run, *_) in runs.items():
+        baseline = runs.get((BASELINE, corpus), [None])[0]
+        if baseline and run["hardware"] == baseline["hardware"] and "teacher" not in run:
+            ours, theirs = (_minutes_to(max(baseline["dev_f1_by_epoch"]), each) for each in (run, baseline))
+            cells[name, corpus] = f"{ours:.0f} ({ours / theirs:.2f})" if ours and theirs else "never"
+    return cells
+
+
+def _minutes_to(f1: float, run: Entry) -> float | None:
+    scores = run["dev_f1_by_epoch"]
+    return next((run["seconds"] / 60 * epoch / len(scores) for epoch, s in enumerate(scores, 1) if s >= f1), None)
+
+
+def _grid(heading: str, cells: Mapping[Cell, str]) -> str:
+    names, corpora = (list(dict.fromkeys(cell[part] for cell in cells)) for part in (0, 1))
+    return table([heading, *corpora], [(name, *(cells.get((name, c), "") for c in corpora)) for name in names])

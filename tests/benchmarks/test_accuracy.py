@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
-from benchmarks.accuracy.tables import render
+from benchmarks.accuracy.tables import BASELINE, render
 from benchmarks.pages import END, START
 
 
@@ -27,20 +27,23 @@ def test_runs_are_recorded_once_and_score_test_only_when_asked(encoder, examples
         write_columns(tmp_path / f"{name}.txt", part)
     quick = {"learning_rate": 5e-3, "bf16": False, "disable_tqdm": True}
     plan = {
+        "small": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 1}, "teacher": "ours"},
         "ours": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 2, "use_jieba": False}, "test": True},
         "plain": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True},
     }
-    (tmp_path / "plan").write_text(yaml.safe_dump(plan))
     (tmp_path / "page").write_text(f"Before\n{START}old{END}\nAfter\n")
-    flags = [f"--{name}={tmp_path / name}" for name in ("plan", "record", "page")]
-    for _ in range(2):
+    flags = [f"--{name}={tmp_path / name}" for name in ("plan", "record", "page", "keep")]
+    for is_chosen in (False, True, True):
+        plan["small"]["test"] = is_chosen
+        (tmp_path / "plan").write_text(yaml.safe_dump(plan, sort_keys=False))
         command.main([*flags, "--encoder", encoder, "--data_dir", str(tmp_path)])
     text = (tmp_path / "record").read_text()
-    ours, plain = map(json.loads, text.splitlines())
+    ours, small, plain, chosen = record = [json.loads(line) for line in text.splitlines()]
     assert str(tmp_path.parent) not in text
     assert "test" in ours and ours["settings"]["seed"] == 1 and len(ours["dev_f1_by_epoch"]) == 2
     assert "test" not in plain and 80 < plain["dev"]["f1"] == max(plain["dev_f1_by_epoch"])
-    assert (tmp_path / "page").read_text() == f"Before\n{START}\n{render([ours, plain])}\n{END}\nAfter\n"
+    assert small["teacher"] == "ours" and "test" not in small and chosen == small | {"test": chosen["test"]}
+    assert (tmp_path / "page").read_text() == f"Before\n{START}\n{render(record)}\n{END}\nAfter\n"
 
 
 def test_the_baseline_saves_every_weight_under_the_name_that_the_trainer_reloads(encoder, tmp_path):
@@ -68,3 +71,15 @@ def test_a_cell_is_the_mean_over_seeds_of_the_latest_runs(seeds, cell):
         for seed, f1 in zip(seeds, (70, 72), strict=True)
     ]
     assert render(record) == f"| Dev F1 | weibo |\n| --- | --- |\n| a | {cell} |"
+
+
+def test_time_to_accuracy_counts_the_epochs_up_to_the_baselines_best():
+    runs = {BASELINE: ([70, 80, 79, 78], 2400), "quick": ([79, 80.5, 81], 540), "weak": ([70], 60)}
+    record = [
+        {"name": name, "corpus": "weibo", "seed": 1, "flags": {}, "dev": {"f1": max(scores)}}
+        | {"dev_f1_by_epoch": scores, "seconds": seconds, "hardware": {}}
+        for name, (scores, seconds) in runs.items()
+    ]
+    elsewhere = record[1] | {"name": "elsewhere", "hardware": {"gpu": "one"}}
+    *_, table = render([*record, elsewhere, record[1] | {"name": "student", "teacher": "quick"}]).split("\n\n")
+    assert table.splitlines()[2:] == [f"| {BASELINE} | 20 (1.00) |", "| quick | 6 (0.30) |", "| weak | never |"]
