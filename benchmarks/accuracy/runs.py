@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
@@ -21,6 +21,7 @@ from zonek.training.checkpoints import CONFIG, list_checkpoints
 
 Entry = dict[str, Any]  # a line of the record
 RESULTS = "all_results.json"
+_DECIDE_A_MODEL = ("name", "corpus", "seed", "flags", "teacher")
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,16 @@ class Run:
     teacher: str | None = None  # the name of the run, on this corpus and seed, whose model teaches
     test: bool = False
 
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        return cls(**{key: entry.get(key) for key in _DECIDE_A_MODEL})  # type: ignore[arg-type]
+
     @property
     def title(self) -> str:
         return f"{self.name}/{self.corpus}/{self.seed}"
 
     def is_trained_by(self, entry: Entry) -> bool:
-        return all(entry.get(key) == getattr(self, key) for key in ("name", "corpus", "seed", "flags", "teacher"))
+        return all(entry.get(key) == getattr(self, key) for key in _DECIDE_A_MODEL)
 
     def is_done_by(self, entry: Entry) -> bool:
         return self.is_trained_by(entry) and ("test" in entry or not self.test)

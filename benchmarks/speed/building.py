@@ -16,8 +16,8 @@ from zonek.training.creation import create_model
 from zonek.training.trainer import ZonekTrainer
 
 
-def peer_folder(setting: Setting, *, with_graphs: bool = False) -> Path:
-    labels = sorted({span["label"] for example in setting.examples("weibo", "train") for span in example["entities"]})
+def peer_folder(setting: Setting, corpus: str = "weibo", *, with_graphs: bool = False) -> Path:
+    labels = sorted({span["label"] for example in setting.examples(corpus, "train") for span in example["entities"]})
     folder = setting.work / "peer"
     _once(folder, write_peer, setting.encoder, labels, folder)
     if with_graphs:
@@ -26,14 +26,17 @@ def peer_folder(setting: Setting, *, with_graphs: bool = False) -> Path:
 
 
 def model_folder(setting: Setting, architecture: str) -> Path:
-    folder = setting.trained.get(architecture, setting.work / architecture)
+    if architecture in setting.trained:
+        return setting.trained[architecture]
+    folder = setting.work / architecture
     _once(folder, _write_stand_in, setting.encoder, architecture, setting.examples("weibo", "train"), folder)
     return folder
 
 
-def export_folder(setting: Setting, architecture: str, precision: str) -> Path:
-    folder = setting.work / f"{architecture}_{precision}"
-    _once(folder, _write_export, model_folder(setting, architecture), folder, precision == "int8")
+def export_folder(setting: Setting, name: str, precision: str) -> Path:
+    """`name` is an architecture, or another key of `setting.trained`."""
+    folder = setting.work / f"{name}_{precision}"
+    _once(folder, _write_export, model_folder(setting, name), folder, precision == "int8")
     return folder
 
 

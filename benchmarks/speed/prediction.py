@@ -31,18 +31,18 @@ def measure(setting: Setting) -> Result:
     peer = peer_folder(setting, with_graphs=True)
     whole, for_fp32, for_stock = (_jobs(setting, step) for step in (1, FP32_STEP, STOCK_STEP))
     contenders: dict[str, Contender] = {
-        "stock": partial(_predict, partial(stock_pipeline, peer), for_stock),
-        "tuned": partial(_predict, partial(tuned_pipeline, peer), whole),
+        "stock": partial(time_calls, partial(stock_pipeline, peer), for_stock),
+        "tuned": partial(time_calls, partial(tuned_pipeline, peer), whole),
     }
     for architecture in ARCHITECTURES:
         folder = model_folder(setting, architecture)
-        contenders[architecture] = partial(_predict, partial(_pipeline, folder), whole)
+        contenders[architecture] = partial(time_calls, partial(_pipeline, folder), whole)
         contenders[f"{architecture} predict"] = partial(_command, folder, whole)
     for precision, jobs in (("fp32", for_fp32), ("int8", whole)):
-        contenders[f"bert onnx {precision}"] = partial(_predict, partial(runtime_peer, peer, precision), jobs)
+        contenders[f"bert onnx {precision}"] = partial(time_calls, partial(runtime_peer, peer, precision), jobs)
         for architecture in ARCHITECTURES:
             folder = export_folder(setting, architecture, precision)
-            contenders[f"{architecture} onnx {precision}"] = partial(_predict, partial(_export, folder), jobs)
+            contenders[f"{architecture} onnx {precision}"] = partial(time_calls, partial(open_export, folder), jobs)
     return take_turns(contenders, list(whole), setting.rounds)
 
 
@@ -62,12 +62,12 @@ def _pipeline(folder: Path) -> Predict:
     return ZonekPipeline(load_model(folder), device=device())
 
 
-def _export(folder: Path) -> Predict:
+def open_export(folder: Path) -> ZonekPipeline:
     prepare_process()  # as its peer does
     return load_onnx(folder)
 
 
-def _predict(open_predictor: Callable[[], Predict], jobs: Jobs, clock: Clock, process: int | str = "self") -> None:
+def time_calls(open_predictor: Callable[[], Predict], jobs: Jobs, clock: Clock, process: int | str = "self") -> None:
     predict = open_predictor()
     predict([SENTENCE])
     while True:
@@ -92,4 +92,4 @@ def _command(folder: Path, jobs: Jobs, clock: Clock) -> None:
         Thread(target=feed, args=(texts,)).start()  # both pipes could fill
         return [json.loads(process.stdout.readline()) for _ in texts]
 
-    _predict(lambda: predict, jobs, clock, process.pid)
+    time_calls(lambda: predict, jobs, clock, process.pid)

@@ -16,14 +16,14 @@ def render(record: Record) -> str:
     results = {name: section["results"] for name, section in record.items()}
     verdicts = {True: "met", False: "**missed**", None: "not run"}
     targets = [(*row[:3], verdicts[row[3]]) for name, rows in TARGETS.items() for row in _rows(results, name, rows)]
-    tables = [*dict.fromkeys(map(_machine, record.values())), table(["What", "Target", "Measured", ""], targets)]
+    tables = [*dict.fromkeys(map(machine, record.values())), table(["What", "Target", "Measured", ""], targets)]
     tables += [_rates(name, results[name]) for name in ("training", "prediction") if name in results]
     if "product" in results:
         tables.append(_limits(results["product"]))
     return "\n\n".join(tables)
 
 
-def _machine(section: Record) -> str:
+def machine(section: Record) -> str:
     hardware = section["hardware"]
     instructions = ", ".join(hardware["instructions"]) or "no bf16 or VNNI instructions"
     versions = ", ".join(f"{name} {version}" for name, version in section["versions"].items())
@@ -64,7 +64,7 @@ def _precision(results: Record) -> Iterator[Row]:
         yield _f1(f"int8 export, {model}", scores, "onnx int8", 0.3)
         changed, entities = scores["onnx fp32"]["changed"], scores["float32"]["entities"]
         yield f"fp32 export, {model}", "the same entities", f"{changed} of {entities} differ", changed == 0
-        yield _f1(f"default precision ({scores['auto']['dtype']}), {model}", scores, "auto", 0.2)
+        yield _f1(f"bf16{' (emulated)' * scores['bfloat16']['emulated']}, {model}", scores, "bfloat16", 0.2)
 
 
 def _f1(what: str, scores: Record, name: str, most: float) -> Row:

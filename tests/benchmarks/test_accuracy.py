@@ -1,10 +1,12 @@
 import json
+import sys
 
 import pytest
 import torch
 import yaml
 from safetensors.torch import load_file
 
+from benchmarks import students
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
 from benchmarks.accuracy.tables import BASELINE, render
@@ -22,28 +24,47 @@ def write_columns(path, examples):
     path.write_text("\n".join(lines), "utf-8")
 
 
-def test_runs_are_recorded_once_and_score_test_only_when_asked(encoder, examples, tmp_path):
+@pytest.fixture(scope="module")
+def folder(encoder, examples, tmp_path_factory):
+    """A plan, run three times. Its student is to be scored on test from the second on."""
+    folder = tmp_path_factory.mktemp("accuracy")
     for name, part in {"train": examples[40:], "dev": examples[:20], "test": examples[20:40]}.items():
-        write_columns(tmp_path / f"{name}.txt", part)
+        write_columns(folder / f"{name}.txt", part)
     quick = {"learning_rate": 5e-3, "bf16": False, "disable_tqdm": True}
     plan = {
         "small": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 1}, "teacher": "ours"},
         "ours": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 2, "use_jieba": False}, "test": True},
-        "plain": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True},
+        BASELINE: {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True},
     }
-    (tmp_path / "page").write_text(f"Before\n{START}old{END}\nAfter\n")
-    flags = [f"--{name}={tmp_path / name}" for name in ("plan", "record", "page", "keep")]
+    (folder / "page").write_text(f"Before\n{START}old{END}\nAfter\n")
+    flags = [f"--{name}={folder / name}" for name in ("plan", "record", "page", "keep")]
     for is_chosen in (False, True, True):
         plan["small"]["test"] = is_chosen
-        (tmp_path / "plan").write_text(yaml.safe_dump(plan, sort_keys=False))
-        command.main([*flags, "--encoder", encoder, "--data_dir", str(tmp_path)])
-    text = (tmp_path / "record").read_text()
+        (folder / "plan").write_text(yaml.safe_dump(plan, sort_keys=False))
+        command.main([*flags, "--encoder", encoder, "--data_dir", str(folder)])
+    return folder
+
+
+def test_runs_are_recorded_once_and_score_test_only_when_asked(folder):
+    text = (folder / "record").read_text()
     ours, small, plain, chosen = record = [json.loads(line) for line in text.splitlines()]
-    assert str(tmp_path.parent) not in text
+    assert str(folder.parent) not in text
     assert "test" in ours and ours["settings"]["seed"] == 1 and len(ours["dev_f1_by_epoch"]) == 2
     assert "test" not in plain and 80 < plain["dev"]["f1"] == max(plain["dev_f1_by_epoch"])
     assert small["teacher"] == "ours" and "test" not in small and chosen == small | {"test": chosen["test"]}
-    assert (tmp_path / "page").read_text() == f"Before\n{START}\n{render(record)}\n{END}\nAfter\n"
+    assert (folder / "page").read_text() == f"Before\n{START}\n{render(record)}\n{END}\nAfter\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
+def test_the_kept_models_are_exported_scored_and_plotted(folder, encoder, tmp_path):
+    (tmp_path / "page").write_text(f"{START}{END}")
+    paths = {"data_dir": folder, "keep": folder / "keep", "runs": folder / "record", "encoder": encoder}
+    paths |= {"record": tmp_path / "record", "page": tmp_path / "page"}
+    students.main([*(f"--{name}={path}" for name, path in paths.items()), "--corpus=youku", "--rounds=1"])
+    results = json.loads((tmp_path / "record").read_text())["results"]
+    assert [name for name in results if "int8" in results[name]] == ["ours", "small"]
+    assert results["small"]["int8"] == pytest.approx(results["small"]["dev"], abs=10)
+    assert "| small | " in (tmp_path / "page").read_text() and "small, int8" in (tmp_path / "page.svg").read_text()
 
 
 def test_the_baseline_saves_every_weight_under_the_name_that_the_trainer_reloads(encoder, tmp_path):

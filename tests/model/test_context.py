@@ -1,5 +1,6 @@
 """The SSCNN and the BiLSTM against torch's own layers on unpadded sentences."""
 
+import pytest
 import torch
 from torch import nn
 from torch.nn.functional import conv1d, max_pool1d
@@ -18,12 +19,13 @@ def test_the_sscnn_is_a_convolution_and_a_max_pool_over_characters_alone():
         torch.testing.assert_close(output[row, 1 : length + 1], max_pool1d(local, 3, stride=1, padding=1).T)
 
 
-def test_the_bilstm_equals_a_packed_lstm():
+@pytest.mark.parametrize("training", [False, True])
+def test_the_bilstm_equals_a_packed_lstm(training):
     torch.manual_seed(0)
-    ours, stock = BiLstm(5, 4), nn.LSTM(5, 4, batch_first=True, bidirectional=True)
+    ours, stock = BiLstm(5, 4).train(training), nn.LSTM(5, 4, batch_first=True, bidirectional=True)
     leftward = {f"{name}_reverse": weight for name, weight in ours.leftward.state_dict().items()}
     stock.load_state_dict(ours.rightward.state_dict() | leftward)
-    states, lengths = torch.randn(3, 7, 5, requires_grad=True), torch.tensor([4, 7, 2])
+    states, lengths = torch.randn(6, 7, 5, requires_grad=True), torch.tensor([4, 7, 2, 5, 2, 3])
     real = torch.arange(7) < lengths[:, None]
     packed = pack_padded_sequence(states, lengths, batch_first=True, enforce_sorted=False)
     outputs = ours(states, real.long())[real], pad_packed_sequence(stock(packed)[0], batch_first=True)[0][real]

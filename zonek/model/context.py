@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from .layers import has_native_bf16
 from .soft_lexicon import at_places
 
+GROUP_SIZE = 4  # sentences that the LSTM reads together while it trains on a CPU
+
 
 class ShortSequenceCnn(nn.Module):
     def __init__(self, in_size: int, size: int) -> None:
@@ -35,6 +37,17 @@ class BiLstm(nn.Module):
 
     def forward(self, states: Tensor, attention_mask: Tensor) -> Tensor:
         """[batch, tokens, 2 * size]"""
+        if not (self.training and states.is_cpu):
+            return self._read(states, attention_mask)
+        # Most of a random batch is padding. The trainer sorts it by length, so a few neighbours have little.
+        groups = []
+        for group, mask in zip(states.split(GROUP_SIZE), attention_mask.split(GROUP_SIZE), strict=True):
+            length = int(mask.sum(1).max())
+            read = self._read(group[:, :length], mask[:, :length])
+            groups.append(nn.functional.pad(read, (0, 0, 0, states.shape[1] - length)))
+        return torch.cat(groups)
+
+    def _read(self, states: Tensor, attention_mask: Tensor) -> Tensor:
         positions = torch.arange(states.shape[1], device=states.device)
         mirrored = torch.where(attention_mask > 0, attention_mask.sum(1, keepdim=True) - 1 - positions, positions)
         # Other CPUs have no bf16 LSTM, and CUDA's autocast gives an LSTM fp16 even when asked for bf16.
