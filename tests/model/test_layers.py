@@ -42,10 +42,12 @@ CHANGES = {
 def test_packed_weights_follow_a_change(change, dtype):
     torch.manual_seed(0)
     linear, values = torch.nn.Linear(16, 8).eval(), torch.randn(5, 16)
+    neighbour = torch.nn.Linear(16, 8).eval()
     for _ in range(2):
         with torch.autocast("cpu", enabled=dtype == torch.bfloat16):
-            packed = project(linear, values)
+            beside, packed = project(values, neighbour, linear)
         assert packed.dtype == dtype
+        torch.testing.assert_close(beside.float(), neighbour(values), **TOLERANCES[dtype])
         torch.testing.assert_close(packed.float(), linear(values), **TOLERANCES[dtype])
         CHANGES[change](linear)
 
@@ -58,9 +60,9 @@ def test_packed_weights_follow_a_training_step(dtype):
     optimizer = torch.optim.AdamW(linear.parameters(), lr=0.5, fused=True)
     for _ in range(2):
         with torch.no_grad(), torch.autocast("cpu", enabled=dtype == torch.bfloat16):
-            packed = project(linear, values)
+            (packed,) = project(values, linear)
         torch.testing.assert_close(packed.float(), linear(values), **TOLERANCES[dtype])
-        project(linear, values).sum().backward()
+        project(values, linear)[0].sum().backward()
         optimizer.step()
 
 
@@ -68,4 +70,4 @@ def test_packed_weights_follow_a_training_step(dtype):
 def test_a_hook_on_a_layer_still_runs():
     linear = torch.nn.Linear(16, 8).eval()
     linear.register_forward_hook(lambda module, inputs, output: output * 0)
-    assert not project(linear, torch.randn(5, 16)).any()
+    assert not project(torch.randn(5, 16), linear)[0].any()

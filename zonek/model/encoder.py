@@ -68,15 +68,16 @@ class UnpaddedLayer(BertLayer):
     def forward(self, states: Tensor, packing: Packing) -> Tensor:  # type: ignore[override]
         """[tokens, hidden] to the same"""
         attention = self.attention.self
-        query, key, value = (project(linear, states) for linear in (attention.query, attention.key, attention.value))
+        query, key, value = project(states, attention.query, attention.key, attention.value)
         rate = attention.dropout.p if self.training else 0.0
         mixed = packing.attend(query, key, value, attention.num_attention_heads, rate)
         states = self._add_and_norm(self.attention.output, mixed, states)
-        widened = self.intermediate.intermediate_act_fn(project(self.intermediate.dense, states))
+        widened = self.intermediate.intermediate_act_fn(*project(states, self.intermediate.dense))
         return self._add_and_norm(self.output, widened, states)
 
     def _add_and_norm(self, block: Any, update: Tensor, states: Tensor) -> Tensor:
-        return block.LayerNorm(states + dropout(project(block.dense, update), block.dropout.p, self.training))
+        (update,) = project(update, block.dense)
+        return block.LayerNorm(states + dropout(update, block.dropout.p, self.training))
 
 
 class Encoder(nn.Module):

@@ -1,5 +1,6 @@
 """Stock layers, changed in how they start or how fast they run on a CPU."""
 
+from collections.abc import Sequence
 from functools import cache
 from weakref import WeakKeyDictionary
 
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 
 FEW_TOKENS = 64  # with more, the stock fp32 product is as fast as a packed one, and needs no copy of the weights
 
-_packed_weights: WeakKeyDictionary[nn.Linear, tuple[tuple, Tensor, Tensor]] = WeakKeyDictionary()
+_packed_weights: WeakKeyDictionary[nn.Linear, tuple[list, Tensor, Tensor]] = WeakKeyDictionary()
 
 
 def has_native_bf16(device: torch.device) -> bool:
@@ -31,33 +32,41 @@ class ZeroLinear(nn.Linear):
 
 
 def dropout(values: Tensor, rate: float, training: bool) -> Tensor:
-    if not training or not 0 < rate < 1 or not values.is_cpu:
-        return nn.functional.dropout(values, rate, training)
+    if not training or not rate:
+        return values
+    if rate >= 1 or not values.is_cpu:
+        return nn.functional.dropout(values, rate)
     # torch draws CPU random numbers one at a time. Using each for four values is over three times as fast.
     draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
     keep = draws[: values.numel()].view(values.shape) >= int(rate * 2**16) - 2**15
     return values * keep / (1 - rate)
 
 
-def project(linear: nn.Linear, values: Tensor) -> Tensor:
-    """`linear(values)`. For prediction on a CPU, the weight is cast and laid out once, not on every call.
+def project(values: Tensor, *linears: nn.Linear) -> Sequence[Tensor]:
+    """Each of `linears`, of one size, applied to `values`. A CPU predicts in one product, with weights laid out once.
 
     Any change to a weight is noticed, except one in place through `.data`, which torch does not count.
     """
-    is_plain = type(linear) is nn.Linear and not linear.weight.is_inference()  # else a change cannot be noticed
-    is_plain = is_plain and not (linear._forward_hooks or linear._forward_pre_hooks)
-    if torch.is_grad_enabled() or torch.jit.is_tracing() or linear.training or not values.is_cpu or not is_plain:
-        _packed_weights.pop(linear, None)
-        return linear(values)
-    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else linear.weight.dtype
-    if not _packs(dtype) or (dtype == torch.float32 and len(values) > FEW_TOKENS):
-        return linear(values)
-    version = dtype, *((tensor.data_ptr(), tensor._version) for tensor in (linear.weight, linear.bias))
-    if linear not in _packed_weights or _packed_weights[linear][0] != version:
-        weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.to(dtype), 64)
-        _packed_weights[linear] = version, weight, linear.bias.to(dtype)
-    _, weight, bias = _packed_weights[linear]
-    return torch.ops.mkldnn._linear_pointwise(values.to(dtype), weight, bias, "none", [], "")
+    first = linears[0]
+    if torch.is_grad_enabled() or torch.jit.is_tracing() or not values.is_cpu or not all(map(_is_plain, linears)):
+        _packed_weights.pop(first, None)
+        return [linear(values) for linear in linears]
+    weights, biases = [linear.weight for linear in linears], [linear.bias for linear in linears]
+    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else weights[0].dtype
+    if not _packs(dtype) or (dtype == torch.float32 and values.shape[0] > FEW_TOKENS):
+        return [linear(values) for linear in linears]
+    version = [dtype, *[(tensor.data_ptr(), tensor._version) for tensor in weights + biases]]
+    if (packed := _packed_weights.get(first)) is None or packed[0] != version:
+        weight = torch.ops.mkldnn._reorder_linear_weight(torch.cat(weights).to(dtype), 64)
+        packed = _packed_weights[first] = version, weight, torch.cat(biases).to(dtype)
+    outputs = torch.ops.mkldnn._linear_pointwise.default(values.to(dtype), *packed[1:], "none", [], "")
+    return outputs.chunk(len(linears), dim=-1) if len(linears) > 1 else [outputs]
+
+
+def _is_plain(linear: nn.Linear) -> bool:
+    """Else it does more than its product, or a change to its weight cannot be noticed."""
+    is_hooked = linear._forward_hooks or linear._forward_pre_hooks
+    return type(linear) is nn.Linear and not (is_hooked or linear.training or linear.weight.is_inference())
 
 
 @cache

@@ -1,5 +1,6 @@
 """Moves between a padded batch and its real tokens alone, and lets those attend within their sentence."""
 
+from collections.abc import Sequence
 from itertools import groupby
 
 import torch
@@ -36,16 +37,23 @@ class Packing:
                 queries, keys, values, self.mask[:, None, None], dropout_p=dropout_rate
             )
             return self.unpad(mixed.transpose(1, 2).flatten(2))
-        width = query.shape[1]
-        query = query * (width // heads) ** -0.5
+        if len(self.runs) == 1:
+            return _attend_alike(self.runs[0], (query, key, value), heads, dropout_rate)
         sizes = [sentences * length for sentences, length in self.runs]
-        outputs = []
-        for run, *parts in zip(self.runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True):
-            queries, keys, values = (_split_heads(part.view(*run, width), heads) for part in parts)
-            # Plain products: the fused kernel's bf16 backward pass is four times slower on a CPU.
-            weights = dropout((queries @ keys.mT).softmax(-1), dropout_rate, dropout_rate > 0)
-            outputs.append((weights @ values).transpose(1, 2).reshape(-1, width))
-        return torch.cat(outputs)
+        by_run = zip(self.runs, query.split(sizes), key.split(sizes), value.split(sizes), strict=True)
+        return torch.cat([_attend_alike(run, parts, heads, dropout_rate) for run, *parts in by_run])
+
+
+def _attend_alike(run: tuple[int, int], parts: Sequence[Tensor], heads: int, dropout_rate: float) -> Tensor:
+    """Attention within equally long sentences, from their queries, keys and values."""
+    width = parts[0].shape[1]
+    queries, keys, values = (part.view(*run, heads, width // heads).transpose(1, 2) for part in parts)
+    if queries.requires_grad or dropout_rate:  # the fused kernel's bf16 backward pass is four times slower on a CPU
+        weights = (queries * (width // heads) ** -0.5 @ keys.mT).softmax(-1)
+        mixed = dropout(weights, dropout_rate, training=True) @ values
+    else:
+        mixed = scaled_dot_product_attention(queries, keys, values)
+    return mixed.transpose(1, 2).reshape(-1, width)
 
 
 def _split_heads(states: Tensor, heads: int) -> Tensor:
