@@ -40,6 +40,16 @@ def test_the_training_script(encoder, train_file, tmp_path, monkeypatch, capsys)
     assert {"config.json", "lexicon.safetensors", "model.safetensors"} <= {p.name for p in Path("my-ner").iterdir()}
 
 
+def test_the_distillation_script(trained_models, train_file, tmp_path, monkeypatch, capsys):
+    shutil.copy(train_file, tmp_path / "train.jsonl")
+    shutil.copytree(trained_models["lexicon_gat"], tmp_path / "my-ner")
+    monkeypatch.chdir(tmp_path)
+    (script,) = python_blocks("docs/distillation.md")
+    exec(script, {})
+    assert float(capsys.readouterr().out.splitlines()[-1]) > 0.5
+    assert '"teacher": "my-ner"' in Path("my-small-ner/config.json").read_text("utf-8")
+
+
 @pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
