@@ -47,7 +47,7 @@ def test_the_distillation_script(trained_models, train_file, tmp_path, monkeypat
     (script,) = python_blocks("docs/distillation.md")
     exec(script, {})
     assert float(capsys.readouterr().out.splitlines()[-1]) > 0.5
-    assert '"teacher": "my-ner"' in Path("my-small-ner/config.json").read_text("utf-8")
+    assert "Distilled from my-ner." in Path("my-small-ner/README.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)

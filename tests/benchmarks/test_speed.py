@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks.circumstances import circumstances
+from benchmarks.circumstances import ROOT, circumstances
 from benchmarks.speed import command, setting
 from benchmarks.speed.tables import render
 
@@ -37,3 +37,7 @@ def test_a_target_is_met_only_at_its_ratio():
     assert "| training, lexicon_gat | 6x the stock defaults | 6.00x | met |" in table
     assert "| training, lexicon_gat | 1x the tuned peer | 0.92x | **missed** |" in table
     assert "| prediction |  |  | not run |" in table
+
+
+def test_the_page_shows_the_record():
+    assert render(json.loads((ROOT / "benchmarks/speed/cpu.json").read_text())) in (ROOT / "docs/speed.md").read_text()

@@ -127,23 +127,61 @@ def test_only_the_passages_of_a_document_that_quote_are_left_out():
     assert fresh_windows(["".join(sentences), "！"], windowing, held_out, sentences[:1]) == [sentences[2], "！"]
 
 
+@pytest.mark.parametrize(
+    ("held_out", "text", "kept"),
+    [
+        ("林禾在云杉公司工作，明天去海口", "雨" * 20 + "下" * 12 + "林禾在云杉公司工作，明天去海口", ["雨" * 20]),
+        ("太好了！陆青禾去医院。", "下雨了。太好了！陆青禾去医院。我们也去。", []),
+        ("许舟到了海南", "他说：“许舟到了海南。”", []),
+        ("海南", "好。海南！", []),
+        ("好！海南", "好！海南", []),
+        ("海南", "我们去海南", ["我们去海南"]),
+    ],
+)
+def test_a_quotation_is_found_across_windows_and_inside_sentences(held_out, text, kept):
+    assert fresh_windows([text], Windowing(size=20, usual_size=20), [held_out], []) == kept
+
+
+def test_a_long_labelled_text_is_not_labelled_again():
+    text = "云杉公司迁往南京以后，林禾也去了。" * 3 + "今天下雨"
+    assert fresh_windows([text, "沪"], Windowing(size=20, usual_size=20), [], [text]) == ["沪"]
+
+
+def test_a_run_that_has_learnt_the_test_texts_is_not_resumed(distil, refusal, train_file, tmp_path, monkeypatch):
+    def stop(trainer):
+        raise Seen
+
+    (tmp_path / "raw.csv").write_text("id,评论\n1,我们去大学\n", "utf-8")
+    flags = {"unlabelled_file": tmp_path / "raw.csv", "unlabelled_column_name": "评论", "max_steps": 1}
+    monkeypatch.setattr(ZonekTrainer, "_load_best_model", stop)
+    with pytest.raises(Seen):
+        main(distil(**flags))
+    assert "other held_out_texts" in refusal(*distil(**flags, test_file=train_file))
+
+
 def test_a_students_rate_is_higher_unless_one_is_given():
     rates = [
         train.parse(flags, {}).training.learning_rate
         for flags in ([], ["--teacher", "a"], ["--teacher", "a", "--learning_rate", "3e-5"])
     ]
     assert rates == [3e-5, 1e-4, 3e-5]
+    assert train.parse(["--teacher", "a", "--freeze_encoder"], {}).training.head_learning_rate == 1e-3
 
 
 def test_what_cannot_be_taught_gets_one_message(distil, refusal, encoder, examples, write_examples, tmp_path):
     (tmp_path / "brands.txt").write_text("云杉\n", "utf-8")
     (tmp_path / "blank.txt").write_text("\n \n")
+    (tmp_path / "tags.txt").write_text("林 B-PER\n禾 I-PER\n去 O\n", "utf-8")
+    (tmp_path / "raw.csv").write_text("id,评论\n1,我们去大学\n", "utf-8")
     dated = write_examples(tmp_path / "dated", [*examples, {"text": "明天", "entities": [[0, 2, "DATE"]]}])
     for flags, message in [
         ({"teacher": encoder}, "not a trained zonek model"),
         ({"teacher": None, "unlabelled_file": dated}, "needs a --teacher"),
         ({"model_name_or_path": encoder}, "Leave out --model_name_or_path"),
         ({"unlabelled_file": tmp_path / "blank.txt"}, "no text"),
+        ({"unlabelled_file": tmp_path / "tags.txt"}, "tokens with tags"),
+        ({"unlabelled_file": tmp_path / "raw.csv"}, "--unlabelled_column_name"),
+        ({"teacher": tmp_path / "student", "overwrite_output_dir": True}, "would replace its teacher"),
         ({"train_file": dated, "validation_fraction": 0}, "does not know the labels DATE"),
         ({"lexicon": tmp_path / "brands.txt"}, "word tag 'brands'"),
         ({"use_pinyin": False}, "reads_pinyin differs"),

@@ -74,7 +74,8 @@ def parse(argv: Sequence[str], corpora: Mapping[str, NamedCorpus]) -> Run:
         parser.add_argument(f"--{name}", nargs="?", help="Accepted from transformers' run_ner.py, and has no effect.")
     if argv and not argv[0].startswith("-"):
         argv = [*_recipe_flags(parser, argv[0], overridden=argv[1:]), *argv[1:]]
-    if parser.parse_known_args(argv)[0].teacher:
+    args, _ = parser.parse_known_args(argv)
+    if args.teacher and not args.freeze_encoder:
         parser.set_defaults(learning_rate=STUDENT_RATE)
     args, unknown = parser.parse_known_args(argv)
     if unknown and not unknown[0].startswith("-"):

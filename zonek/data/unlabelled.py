@@ -37,10 +37,12 @@ class _Strict(Report):
         raise InputError(f"{where}: {problem}. Correct it.") from None
 
 
-def read_records(path: str | Path | None, text_column_name: str | None = None) -> Iterator[dict[str, Any]]:
+def read_records(
+    path: str | Path | None, text_column_name: str | None = None, flag: str = "text_column_name"
+) -> Iterator[dict[str, Any]]:
     """The records of a file of text lines, JSON Lines, JSON, CSV, TSV or Parquet, each with its text under "text".
 
-    With no path, standard input is read line by line as it arrives.
+    With no path, standard input is read line by line as it arrives. `flag` is how the user names the column.
     """
     report = _Strict(STDIN if path is None else str(path), ReadOptions(text_column_name=text_column_name))
     key = text_column_name or "text"
@@ -48,7 +50,7 @@ def read_records(path: str | Path | None, text_column_name: str | None = None) -
         with report.record(where):
             inner = values["data"] if is_task(values) else values
             if key not in inner:
-                key = fields.pick(inner, text_column_name, TEXT_KEYS, "text_column_name", where)
+                key = fields.pick(inner, text_column_name, TEXT_KEYS, flag, where)
             if key != "text" and "text" in values:
                 values = {**values, "original_text": values["text"]}
             yield {**values, "text": _as_text(inner[key], where, report)}

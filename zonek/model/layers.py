@@ -51,7 +51,8 @@ def project(values: Tensor, *linears: nn.Linear) -> Sequence[Tensor]:
     if torch.is_grad_enabled() or torch.jit.is_tracing() or not values.is_cpu or not all(map(_is_plain, linears)):
         _packed_weights.pop(first, None)
         return [linear(values) for linear in linears]
-    weights, biases = [linear.weight for linear in linears], [linear.bias for linear in linears]
+    weights: list[Tensor] = [linear.weight for linear in linears]
+    biases: list[Tensor] = [linear.bias for linear in linears]
     dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else weights[0].dtype
     if not _packs(dtype) or (dtype == torch.float32 and values.shape[0] > FEW_TOKENS):
         return [linear(values) for linear in linears]

@@ -1,6 +1,7 @@
 """The data flags of `zonek train`, and the splits that they name."""
 
 import logging
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -11,6 +12,8 @@ from zonek.errors import InputError
 from zonek.training.arguments import setting
 
 logger = logging.getLogger(__name__)
+
+_TAGGED_TOKEN = re.compile(r".{1,100}\s(O|[BIMES]-\S+)\s*")
 
 Splits = dict[str, list[Example]]
 
@@ -26,6 +29,7 @@ class DataArguments:
     validation_file: str | None = setting(None, "Examples that choose the best checkpoint. Default: held out.")
     test_file: str | None = setting(None, "Examples that are scored once, at the end.")
     unlabelled_file: str | None = setting(None, "Texts for --teacher to label, in any form that `zonek predict` reads.")
+    unlabelled_column_name: str | None = setting(None, "The field of --unlabelled_file that holds the text.")
     dataset_name: str | None = setting(None, "A Hub dataset, a saved one, or with run_ner.py a named corpus.")
     dataset_config_name: str | None = setting(None, "The configuration of a Hub dataset.")
     data_dir: str | None = setting(None, "Your copy of a named corpus, instead of a download.")
@@ -68,14 +72,17 @@ def cut_splits(data: DataArguments, splits: Splits) -> Splits:
     return {name: splits[name][:limit] for name, limit in limits.items() if name in splits}
 
 
-def read_unlabelled(path: str, text_column_name: str | None) -> list[str]:
-    try:
-        next(read_records(path, text_column_name), None)
-    except InputError:
-        text_column_name = None  # the flag is for the labelled files, and this one may be plain lines
-    texts = [record["text"] for record in read_records(path, text_column_name)]
-    if not any(map(str.strip, texts)):
-        raise InputError(f"{path}: there is no text in it. Give one text a line.")
+def read_unlabelled(data: DataArguments) -> list[str] | None:
+    if not data.unlabelled_file:
+        return None
+    records = read_records(data.unlabelled_file, data.unlabelled_column_name, flag="unlabelled_column_name")
+    texts = [record["text"] for record in records if record["text"].strip()]
+    if not texts:
+        raise InputError(f"{data.unlabelled_file}: there is no text in it. Give one text a line.")
+    if 2 * sum(bool(_TAGGED_TOKEN.fullmatch(text)) for text in texts) > len(texts):
+        raise InputError(
+            f"{data.unlabelled_file}: its lines are tokens with tags. `zonek convert` makes texts of them."
+        )
     return texts
 
 

@@ -29,14 +29,9 @@ class Teacher:
     def __init__(self, model: Any, student: Any) -> None:
         _check_fit(model, student)
         self.model = model.eval()
+        self.name = _public_name(model.name_or_path)
         self.remembered: dict[tuple[int, ...], Lesson] = {}
         self.room = REMEMBERED_BYTES
-
-    @property
-    def name(self) -> str:
-        """For the model card. The path to a local folder stays private."""
-        source = self.model.name_or_path
-        return Path(source).resolve().name if source and Path(source).exists() else source or "an unsaved model"
 
     def measure_loss(self, batch: Mapping[str, Tensor], outputs: Any) -> Tensor:
         """The mean over sentences, on the scale of the model's own loss."""
@@ -68,6 +63,13 @@ class Teacher:
         outputs, mask = self.model(**inputs), inputs["attention_mask"]
         scores = _by_row(outputs.logits, _is_score(outputs.logits, mask))
         return list(map(Lesson, scores, _by_row(outputs.last_hidden_state, mask.bool())))
+
+
+def _public_name(source: str) -> str:
+    """For the model card. The path to a local folder stays private."""
+    path = Path(source)
+    is_local = path.exists() or path.is_absolute() or len(path.parts) > 2
+    return (path.resolve().name if is_local else source) if source else "an unsaved model"
 
 
 def _by_row(padded: Tensor, is_real: Tensor) -> tuple[Tensor, ...]:

@@ -92,7 +92,7 @@ def execute(run: Run) -> dict[str, float]:
         if args.should_save:
             finish_saving(Path(args.output_dir))
         splits = load_splits(run.data, run.reading, run.corpora, args.validation_fraction * selects)
-    held_out = [example["text"] for name in splits.keys() - {"train"} for example in splits[name]]
+    held_out = [example["text"] for name in splits if name != "train" for example in splits[name]]
     splits = _wanted_splits(run.stages, cut_splits(run.data, splits))
     set_seed(args.seed)
     results = _train(run, splits, held_out) if "train" in splits else _score_only(run, splits)
@@ -115,9 +115,9 @@ def _wanted_splits(stages: dict[str, bool], splits: Splits) -> Splits:
 def _train(run: Run, splits: Splits, held_out: list[str]) -> Results:
     args = run.training
     resume_from = None if str(args.resume_from_checkpoint).lower() in ("true", "false") else args.resume_from_checkpoint
-    facts = _facts(run, splits)
-    folder = OutputFolder(Path(args.output_dir), facts, overwrite=args.overwrite_output_dir, resume_from=resume_from)
     teaching = _teaching(run, held_out)
+    facts = _facts(run, splits, teaching)
+    folder = OutputFolder(Path(args.output_dir), facts, overwrite=args.overwrite_output_dir, resume_from=resume_from)
     model, processor = create_model(
         splits["train"], **run.model.creation(), hub_options=run.model.hub(), **run.settings
     )
@@ -149,10 +149,11 @@ def _teaching(run: Run, held_out: list[str]) -> dict[str, Any]:
     """The trainer's arguments for distillation."""
     if not run.model.teacher:
         return {}
-    path = run.data.unlabelled_file
-    texts = read_unlabelled(path, run.reading.text_column_name) if path else None
+    if Path(run.model.teacher).resolve() == Path(run.training.output_dir).resolve():
+        raise InputError("The student would replace its teacher. Choose another --output_dir.")
+    texts = read_unlabelled(run.data)
     teacher = load_model(run.model.teacher, dtype=torch.float32, **run.model.hub())
-    return {"teacher": teacher, "unlabelled_texts": texts, "held_out_texts": held_out}
+    return {"teacher": teacher, "unlabelled_texts": texts, "held_out_texts": held_out if texts else []}
 
 
 def _score_only(run: Run, splits: Splits) -> Results:
@@ -192,16 +193,20 @@ def _score(trainer: ZonekTrainer, splits: Splits) -> tuple[Results, list[dict[st
     return scores, predictions
 
 
-def _facts(run: Run, splits: Splits) -> dict[str, Any]:
+def _facts(run: Run, splits: Splits, teaching: dict[str, Any]) -> dict[str, Any]:
     paths = filter(None, [*(run.model.lexicon or ()), run.model.word_vectors])
-    data = json.dumps([splits["train"], splits.get("validation")]).encode()
-    digests = {"data": sha256(data).hexdigest(), "words": [sha256(read_bytes(path)).hexdigest() for path in paths]}
+    data = _digest([splits["train"], splits.get("validation")])
+    digests = {"data": data, "words": [sha256(read_bytes(path)).hexdigest() for path in paths]}
     facts = run.model.creation() | run.settings | hyperparameters(run.training) | digests
-    if run.model.teacher:
-        path = run.data.unlabelled_file
-        facts |= {"teacher": run.model.teacher, "unlabelled_file": path and sha256(read_bytes(path)).hexdigest()}
+    if teaching:
+        facts["teacher"] = run.model.teacher
+        facts |= {name: _digest(teaching[name]) for name in ("unlabelled_texts", "held_out_texts")}
     del facts["mixed_precision"]  # a run may go on with other hardware
     return facts
+
+
+def _digest(value: Any) -> str:
+    return sha256(json.dumps(value).encode()).hexdigest()
 
 
 def _write_results(trainer: ZonekTrainer, results: Results, predictions: list[dict[str, Any]]) -> None:

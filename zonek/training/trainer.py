@@ -74,6 +74,8 @@ class ZonekTrainer(Trainer):
         if unlabelled_texts is not None:
             if teacher is None:
                 raise InputError("Unlabelled texts need a teacher to label them.")
+            if isinstance(unlabelled_texts, str) or isinstance(held_out_texts, str):
+                raise TypeError("unlabelled_texts and held_out_texts are lists of texts, not one string.")
             held_out = [*held_out_texts, *_texts(eval_dataset)]
             if windows := fresh_windows(unlabelled_texts, model.processor.windowing, held_out, _texts(train_dataset)):
                 examples = label_texts(_pipeline(teacher, args), windows)
