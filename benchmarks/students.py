@@ -94,7 +94,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--record", type=Path, default=Path(__file__).with_suffix(".json"))
     parser.add_argument("--page", type=Path, default=ROOT / "docs/distillation.md", help="The plot goes beside it.")
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args(argv)
     cells = latest_runs(read_record(args.runs), "dev")
     runs = {name: seeds[0] for (name, corpus), seeds in cells.items() if corpus == args.corpus}

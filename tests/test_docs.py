@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from zonek.cli import main
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -48,6 +50,19 @@ def test_the_distillation_script(trained_models, train_file, tmp_path, monkeypat
     exec(script, {})
     assert float(capsys.readouterr().out.splitlines()[-1]) > 0.5
     assert "Distilled from my-ner." in Path("my-small-ner/README.md").read_text("utf-8")
+
+
+def test_the_other_pages_code(trained_models, train_file, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(train_file, "train.txt")
+    main(["export", str(trained_models["global_pointer"]), "my-ner-int8", "--int8"])
+    names = {}
+    for page in ("formats", "evaluation", "export"):
+        for block in python_blocks(f"docs/{page}.md"):
+            exec(block, names)
+    assert capsys.readouterr().out.endswith("1.0 0.5 1.0\n")
+    assert "南京大学" in Path("report.html").read_text("utf-8")
+    assert [entity["word"] for entity in names["ner"]("许舟到了青岛。")] == ["许舟", "青岛"]
 
 
 @pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)

@@ -20,3 +20,15 @@ student of 3 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 3}
+student of 4 layers:
+  corpora: {ecommerce: [42]}
+  teacher: global_pointer
+  flags: {num_hidden_layers: 4}
+student of 2 layers:
+  corpora: {ecommerce: [42]}
+  teacher: global_pointer
+  flags: {num_hidden_layers: 2}
+student of 6 layers:
+  corpora: {ecommerce: [42]}
+  teacher: global_pointer
+  flags: {num_hidden_layers: 6}

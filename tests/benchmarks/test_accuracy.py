@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,8 +10,11 @@ from safetensors.torch import load_file
 from benchmarks import students
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
+from benchmarks.accuracy.runs import read_plan, read_record
 from benchmarks.accuracy.tables import BASELINE, render
+from benchmarks.circumstances import ROOT
 from benchmarks.pages import END, START
+from zonek.cli import train
 
 
 def write_columns(path, examples):
@@ -65,6 +69,18 @@ def test_the_kept_models_are_exported_scored_and_plotted(folder, encoder, tmp_pa
     assert [name for name in results if "int8" in results[name]] == ["ours", "small"]
     assert results["small"]["int8"] == pytest.approx(results["small"]["dev"], abs=10)
     assert "| small | " in (tmp_path / "page").read_text() and "small, int8" in (tmp_path / "page.svg").read_text()
+
+
+def test_the_plan_is_valid_and_the_pages_show_the_records():
+    folder = ROOT / "benchmarks"
+    plan = {run.title: run for run in read_plan(folder / "accuracy/plan.yaml")}
+    for run in plan.values():
+        assert not run.teacher or replace(run, name=run.teacher).title in plan
+    for flags in {tuple(f"--{name}={value}" for name, value in run.flags.items()) for run in plan.values()}:
+        train.parse(flags, {})
+    assert render(read_record(folder / "accuracy/runs.jsonl")) in (ROOT / "docs/accuracy.md").read_text("utf-8")
+    figures = students.render(json.loads((folder / "students.json").read_text()))
+    assert figures in (ROOT / "docs/distillation.md").read_text("utf-8")
 
 
 def test_the_baseline_saves_every_weight_under_the_name_that_the_trainer_reloads(encoder, tmp_path):
