@@ -16,14 +16,17 @@ plain BERT:
 3 layers without a teacher:
   corpora: {ecommerce: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4}
+  test: true
 student of 3 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 3}
+  test: true
 student of 4 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 4}
+  test: true
 student of 2 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
