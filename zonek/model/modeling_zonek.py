@@ -17,7 +17,7 @@ from .encoder import Encoder
 from .gat import LexiconGat
 from .global_pointer import GlobalPointer, decode_spans, span_loss, span_targets
 from .layers import ZeroLinear, dropout
-from .packing import Packing
+from .packing import Packing, mark_characters
 from .pretrained import ZonekPreTrainedModel
 from .soft_lexicon import SETS, SoftLexicon, WordVectors
 from .spans import Span, drop_overlaps, in_text_order, temper
@@ -44,8 +44,7 @@ class Inputs:
     def __post_init__(self) -> None:
         self.packing = Packing(self.attention_mask)
         self.lengths = self.attention_mask.sum(1) - 2  # in characters
-        places = torch.arange(self.input_ids.shape[1], device=self.input_ids.device)
-        self.is_character = (places > 0) & (places <= self.lengths[:, None])
+        self.is_character = mark_characters(self.attention_mask)
 
 
 class ZonekModel(ZonekPreTrainedModel):

@@ -10,6 +10,12 @@ from torch.nn.functional import scaled_dot_product_attention
 from .layers import dropout
 
 
+def mark_characters(attention_mask: Tensor) -> Tensor:
+    """The real tokens but [CLS] and [SEP]."""
+    places = torch.arange(attention_mask.shape[1], device=attention_mask.device)
+    return (places > 0) & (places < attention_mask.sum(1, keepdim=True) - 1)
+
+
 class Packing:
     def __init__(self, attention_mask: Tensor) -> None:
         self.mask = attention_mask.bool()  # [batch, length]

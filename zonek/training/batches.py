@@ -1,13 +1,14 @@
-"""Examples to rows, rows to batches, and a batch that is too large for a single pass to parts."""
+"""Examples to rows and back, rows to batches, and a batch that is too large for a single pass to parts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from datasets import Dataset
 from torch import Tensor
 
-from zonek.data import Example, example_features
+from zonek.data import Example, example_features, hold_out
 from zonek.errors import checking_input
 from zonek.model.processing_zonek import ZonekProcessor
 
@@ -30,6 +31,26 @@ def encode_rows(examples: Sequence[Example], processor: ZonekProcessor, workers:
             new_fingerprint="encoded",  # saves hashing the lexicon; the rows stay in memory and are never cached
             desc="Matching words",
         )
+
+
+def read_rows(rows: Any) -> list[Any]:
+    """The examples of a dataset, mapped or not, of the Trainer's mapping of names to datasets, or of none."""
+    if isinstance(rows, dict):
+        return [example for part in rows.values() for example in read_rows(part)]
+    if isinstance(rows, Dataset):
+        rows = rows.with_format(None).select_columns([c for c in ("text", "entities") if c in rows.column_names])
+    return [row for row in rows or () if row.get("text") is not None]
+
+
+def hold_out_rows(rows: Any, fraction: float) -> tuple[Any, Any]:
+    """Split mapped rows by distinct text. A row without text is a further window of the text before it."""
+    texts: list[str] = list(accumulate(rows["text"], lambda before, text: before if text is None else text))
+    _, dev = hold_out([{"text": text, "entities": []} for text in dict.fromkeys(texts)], fraction)
+    held = {example["text"] for example in dev}
+    train, validation = (
+        [index for index, text in enumerate(texts) if (text in held) == side] for side in (False, True)
+    )
+    return rows.select(train), rows.select(validation)
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """What a student learns from its teacher, besides the gold spans: its scores, and its encoder's last states."""
 
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,12 +9,20 @@ import torch
 from torch import Tensor
 from torch.nn.functional import kl_div
 
+from zonek.data import Entity, Example
 from zonek.errors import InputError
+from zonek.evaluation.parallel import find_spans_together
 from zonek.model.global_pointer import EXCLUDED
+from zonek.model.packing import mark_characters
+from zonek.model.pipeline_zonek import ZonekPipeline
+
+logger = logging.getLogger(__name__)
 
 TEMPERATURE = 2.0
 STATES_WEIGHT = 0.2
 REMEMBERED_BYTES = 2 * 10**9  # about a million characters
+
+Window = tuple[int, ...]  # its token ids
 
 
 class Lesson(NamedTuple):
@@ -30,8 +39,22 @@ class Teacher:
         _check_fit(model, student)
         self.model = model.eval()
         self.name = _public_name(model.name_or_path)
-        self.remembered: dict[tuple[int, ...], Lesson] = {}
+        self.remembered: dict[Window, Lesson] = {}
         self.room = REMEMBERED_BYTES
+
+    def label(self, texts: list[str], pipeline: ZonekPipeline) -> list[Example]:
+        """`pipeline` runs this teacher's model, so the same reading gives the lessons."""
+
+        def listen(model: Any, unused: Any, inputs: Mapping[str, Tensor], outputs: Any) -> None:
+            self._remember(inputs, outputs)
+
+        logger.warning("The teacher is labelling %s characters.", f"{sum(map(len, texts)):,}")
+        with self.model.register_forward_hook(listen, with_kwargs=True):
+            found = find_spans_together(pipeline, texts)
+        return [
+            Example(text=text, entities=[Entity(start=s["start"], end=s["end"], label=s["label"]) for s in spans])
+            for text, spans in zip(texts, found, strict=True)
+        ]
 
     def measure_loss(self, batch: Mapping[str, Tensor], outputs: Any) -> Tensor:
         """The mean over sentences, on the scale of the model's own loss."""
@@ -45,24 +68,30 @@ class Teacher:
         return (TEMPERATURE * divergence + STATES_WEIGHT * distance) / len(outputs.logits)
 
     def _teach(self, batch: Mapping[str, Tensor]) -> Lesson:
-        ids, lengths = batch["input_ids"], batch["attention_mask"].sum(1).tolist()
-        windows = [tuple(row[:length]) for row, length in zip(ids.tolist(), lengths, strict=True)]
+        windows = _windows(batch)
         lessons = {window: self.remembered[window] for window in windows if window in self.remembered}
         if new := {window: row for row, window in enumerate(windows) if window not in lessons}:
             inputs = {name: tensor[list(new.values())] for name, tensor in batch.items() if name != "labels"}
-            for window, lesson in zip(new, self._run(inputs), strict=True):
-                lessons[window] = lesson
-                self.room -= lesson.scores.nbytes + lesson.states.nbytes
-                if self.room >= 0:
-                    self.remembered[window] = lesson
+            with torch.no_grad():
+                lessons |= self._remember(inputs, self.model(**inputs))
         parts = zip(*(lessons[window] for window in windows), strict=True)
-        return Lesson(*(torch.cat([rows.float() for rows in part]).to(ids.device) for part in parts))
+        return Lesson(*(torch.cat([rows.float() for rows in part]).to(batch["input_ids"].device) for part in parts))
 
-    @torch.no_grad()
-    def _run(self, inputs: Mapping[str, Tensor]) -> list[Lesson]:
-        outputs, mask = self.model(**inputs), inputs["attention_mask"]
+    def _remember(self, inputs: Mapping[str, Tensor], outputs: Any) -> dict[Window, Lesson]:
+        mask = inputs["attention_mask"]
         scores = _by_row(outputs.logits, _is_score(outputs.logits, mask))
-        return list(map(Lesson, scores, _by_row(outputs.last_hidden_state, mask.bool())))
+        states = _by_row(outputs.last_hidden_state, mask.bool())
+        lessons = dict(zip(_windows(inputs), map(Lesson, scores, states), strict=True))
+        for window, lesson in lessons.items():
+            self.room -= lesson.scores.nbytes + lesson.states.nbytes
+            if self.room >= 0:
+                self.remembered[window] = lesson
+        return lessons
+
+
+def _windows(batch: Mapping[str, Tensor]) -> list[Window]:
+    lengths = batch["attention_mask"].sum(1).tolist()
+    return [tuple(row[:length]) for row, length in zip(batch["input_ids"].tolist(), lengths, strict=True)]
 
 
 def _public_name(source: str) -> str:
@@ -78,9 +107,7 @@ def _by_row(padded: Tensor, is_real: Tensor) -> tuple[Tensor, ...]:
 
 def _is_score(logits: Tensor, attention_mask: Tensor) -> Tensor:
     """Marks each label's spans in GlobalPointer's logits, or the characters in a CRF's."""
-    places = torch.arange(attention_mask.shape[1], device=logits.device)
-    is_character = (places > 0) & (places < attention_mask.sum(1, keepdim=True) - 1)
-    return is_character if logits.dim() == 3 else logits != EXCLUDED
+    return mark_characters(attention_mask) if logits.dim() == 3 else logits != EXCLUDED
 
 
 def _choices(scores: Tensor) -> Tensor:

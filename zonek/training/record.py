@@ -25,6 +25,7 @@ HYPERPARAMETERS = (
     "adamax",
     "freeze_encoder",
     "fgm_epsilon",
+    "variants_per_text",
     "mixed_precision",
     "seed",
 )

@@ -151,6 +151,8 @@ def _teaching(run: Run, held_out: list[str]) -> dict[str, Any]:
         return {}
     if Path(run.model.teacher).resolve() == Path(run.training.output_dir).resolve():
         raise InputError("The student would replace its teacher. Choose another --output_dir.")
+    if "num_hidden_layers" not in run.settings:
+        logger.warning("Without --num_hidden_layers, the student is as large and as slow as its teacher.")
     texts = read_unlabelled(run.data)
     teacher = load_model(run.model.teacher, dtype=torch.float32, **run.model.hub())
     return {"teacher": teacher, "unlabelled_texts": texts, "held_out_texts": held_out if texts else []}

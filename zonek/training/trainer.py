@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable
 from contextlib import nullcontext
-from itertools import accumulate
+from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from torch.utils.data import ConcatDataset
 from transformers import EvalPrediction, Trainer, TrainingArguments
 from transformers.trainer_utils import EvalLoopOutput
 
-from zonek.data import hold_out
 from zonek.errors import InputError
 from zonek.evaluation.metric import SpanF1
 from zonek.evaluation.parallel import find_spans_together
@@ -23,14 +22,14 @@ from zonek.model.hub import open_repo, upload_model
 from zonek.model.model_card import MEASURES, write_model_card
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.training.adversarial import FastGradient
-from zonek.training.arguments import ZonekTrainingArguments, default_epochs
-from zonek.training.batches import ZonekCollator, encode_rows, split_batch
+from zonek.training.arguments import VARIANTS_PER_TEXT, ZonekTrainingArguments, default_epochs
+from zonek.training.batches import ZonekCollator, encode_rows, hold_out_rows, read_rows, split_batch
 from zonek.training.checkpoints import staged, starting_point
 from zonek.training.distillation import Teacher
 from zonek.training.optimization import freeze_encoder, parameter_groups
 from zonek.training.record import record, record_scores, record_settings
-from zonek.training.teacher_labels import fresh_windows, label_texts
 from zonek.training.temperature import fit_temperature
+from zonek.training.unlabelled import windows_to_label
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +37,8 @@ logger = logging.getLogger(__name__)
 class ZonekTrainer(Trainer):
     """Trains on rows from `processor.encode_examples`, and scores any dataset that has `text` and `entities`.
 
-    With a `teacher`, the model also learns its scores, and the entities that it finds in `unlabelled_texts`. What
-    those quote of the dev split or of `held_out_texts` is left out.
+    With a `teacher`, the model also learns its scores, and the entities that it finds in variants of the training texts
+    and in `unlabelled_texts`. What those quote of the dev split or of `held_out_texts` is left out.
     """
 
     args: ZonekTrainingArguments
@@ -67,19 +66,22 @@ class ZonekTrainer(Trainer):
             args._n_gpu = 1
         if eval_dataset is None and args.eval_strategy != "no":
             if train_dataset is not None and args.validation_fraction:
-                train_dataset, eval_dataset = _hold_out_rows(train_dataset, args.validation_fraction)
+                train_dataset, eval_dataset = hold_out_rows(train_dataset, args.validation_fraction)
             else:
                 args.eval_strategy, args.load_best_model_at_end = "no", False
         self.teacher = None if teacher is None else Teacher(teacher.to(args.device), model)
-        if unlabelled_texts is not None:
-            if teacher is None:
-                raise InputError("Unlabelled texts need a teacher to label them.")
+        if self.teacher is not None:
+            if args.variants_per_text is None:
+                args.variants_per_text = VARIANTS_PER_TEXT
             if isinstance(unlabelled_texts, str) or isinstance(held_out_texts, str):
                 raise TypeError("unlabelled_texts and held_out_texts are lists of texts, not one string.")
-            held_out = [*held_out_texts, *_texts(eval_dataset)]
-            if windows := fresh_windows(unlabelled_texts, model.processor.windowing, held_out, _texts(train_dataset)):
-                examples = label_texts(_pipeline(teacher, args), windows)
+            held_out = chain(held_out_texts, (example["text"] for example in read_rows(eval_dataset)))
+            windows = windows_to_label(read_rows(train_dataset), unlabelled_texts, held_out, model.processor, args)
+            if windows:
+                examples = self.teacher.label(windows, _pipeline(teacher, args))
                 train_dataset = ConcatDataset([train_dataset, encode_rows(examples, model.processor)])
+        elif unlabelled_texts is not None or args.variants_per_text:
+            raise InputError("Unlabelled texts and --variants_per_text need a --teacher to label them.")
         if args.num_train_epochs is None:
             args.num_train_epochs = default_epochs(len(train_dataset or ()) or 1)
         if args.dataloader_drop_last and train_dataset is not None and len(train_dataset) < args.train_batch_size:
@@ -154,10 +156,7 @@ class ZonekTrainer(Trainer):
 
     def evaluation_loop(self, dataloader: Any, *unused: Any, metric_key_prefix: str = "eval", **ignored: Any) -> Any:  # type: ignore[override]
         """Predicts whole texts through the pipeline, so that the score is the one that a user gets."""
-        rows = dataloader.dataset
-        if hasattr(rows, "select_columns"):
-            rows = rows.with_format(None).select_columns([c for c in ("text", "entities") if c in rows.column_names])
-        examples = [row for row in rows if row["text"] is not None]
+        examples = read_rows(dataloader.dataset)
         calibrates = self.is_in_train and dataloader.dataset is self.eval_dataset
         if calibrates:
             self.model.config.score_temperature = 1.0
@@ -252,24 +251,6 @@ class ZonekTrainer(Trainer):
 def _pipeline(model: Any, args: ZonekTrainingArguments) -> ZonekPipeline:
     precision = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(args.mixed_precision, torch.float32)
     return ZonekPipeline(model, device=args.device, dtype=precision, batch_size=args.eval_batch_size)
-
-
-def _texts(rows: Any) -> list[str]:
-    """Of a dataset, of the Trainer's mapping of names to datasets, or of none."""
-    if isinstance(rows, dict):
-        return [text for part in rows.values() for text in _texts(part)]
-    return [row["text"] for row in rows or () if row.get("text")]
-
-
-def _hold_out_rows(rows: Any, fraction: float) -> tuple[Any, Any]:
-    """Split mapped rows by distinct text. A row without text is a further window of the text before it."""
-    texts: list[str] = list(accumulate(rows["text"], lambda before, text: before if text is None else text))
-    _, dev = hold_out([{"text": text, "entities": []} for text in dict.fromkeys(texts)], fraction)
-    held = {example["text"] for example in dev}
-    train, validation = (
-        [index for index, text in enumerate(texts) if (text in held) == side] for side in (False, True)
-    )
-    return rows.select(train), rows.select(validation)
 
 
 def _flatten(scores: dict[str, Any], *, by_label: bool) -> dict[str, float]:

@@ -1,15 +1,16 @@
-"""Turns unlabelled texts into examples with a teacher's entities, and keeps dev and test text out of them."""
+"""Chooses the windows that a teacher labels, and keeps dev and test text out of them."""
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from unicodedata import normalize
 
-from zonek.data import Entity, Example
-from zonek.evaluation.parallel import find_spans_together
-from zonek.model.pipeline_zonek import ZonekPipeline
+from zonek.data import Example
+from zonek.model.processing_zonek import ZonekProcessor
 from zonek.model.windows import SENTENCE_ENDS, Windowing
+from zonek.training.arguments import ZonekTrainingArguments
+from zonek.training.variants import make_variants
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,21 @@ class HeldOut:
         return set(places) if letters in self.runs else quoted
 
 
+def windows_to_label(
+    examples: Sequence[Example],
+    unlabelled: Iterable[str] | None,
+    held_out: Iterable[str],
+    processor: ZonekProcessor,
+    args: ZonekTrainingArguments,
+) -> list[str]:
+    labelled = [example["text"] for example in examples]
+    windows = [] if unlabelled is None else fresh_windows(unlabelled, processor.windowing, held_out, labelled)
+    if args.variants_per_text:
+        variants = make_variants(examples, processor.lexicon, args.variants_per_text, args.seed)
+        windows += fresh_windows(variants, processor.windowing, [], labelled)  # made of training text alone
+    return windows
+
+
 def fresh_windows(
     texts: Iterable[str], windowing: Windowing, held_out: Iterable[str], labelled: Iterable[str]
 ) -> list[str]:
@@ -62,14 +78,6 @@ def fresh_windows(
             "%d of %d unlabelled passages quote dev or test text, and are left out.", len(quoting), len(windows)
         )
     return [window for window in windows if window not in quoting]
-
-
-def label_texts(teacher: ZonekPipeline, texts: list[str]) -> list[Example]:
-    logger.warning("The teacher is labelling %s characters.", f"{sum(map(len, texts)):,}")
-    return [
-        Example(text=text, entities=[Entity(start=s["start"], end=s["end"], label=s["label"]) for s in spans])
-        for text, spans in zip(texts, find_spans_together(teacher, texts), strict=True)
-    ]
 
 
 def _letters(text: str) -> str:
