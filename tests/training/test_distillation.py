@@ -92,10 +92,10 @@ def test_unlabelled_texts_teach_what_the_labelled_ones_lack(pair, examples, tmp_
 
 
 def test_a_student_is_an_ordinary_checkpoint_whose_card_names_its_teacher(distil, architecture, trained, tmp_path):
-    main(distil(architecture, num_train_epochs=4, save_steps=100))
+    main(distil(architecture, num_train_epochs=4, save_steps=100, intermediate_size=32))
     folder = tmp_path / "student"
     student = load_model(folder)
-    assert student.config.num_hidden_layers == 1
+    assert (student.config.num_hidden_layers, student.config.intermediate_size) == (1, 32)
     assert json.loads((folder / "all_results.json").read_text())["eval_f1"] > 0.9
     assert [entity["word"] for entity in ZonekPipeline(student)("许舟到了青岛。")] == ["许舟", "青岛"]
     published = (folder / "README.md").read_text("utf-8") + (folder / "config.json").read_text("utf-8")

@@ -22,6 +22,7 @@ from zonek.model.modeling_zonek import ARCHITECTURES, ZonekModel, find_architect
 from zonek.model.processing_zonek import ZonekProcessor
 from zonek.model.windows import Windowing
 from zonek.training.dictionaries import character_folds, jieba_lexicon, read_dictionary, read_word_vectors
+from zonek.training.narrowing import narrow
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,8 @@ DEFAULT_ARCHITECTURE = "global_pointer"
 _ENCODER_FIELDS = {item.name for item in fields(BertConfig)}
 _DERIVED_FIELDS = {"format_version", "chinesebert", "num_word_tags", "num_word_vectors", "nested"}
 _DERIVED_FIELDS |= {"score_temperature", "training_record"}
-_ENCODER_SETTINGS = {"num_hidden_layers", "hidden_dropout_prob", "attention_probs_dropout_prob"}
+ENCODER_SIZES = ("num_hidden_layers", "intermediate_size")
+_ENCODER_SETTINGS = {*ENCODER_SIZES, "hidden_dropout_prob", "attention_probs_dropout_prob"}
 
 
 def model_settings(architecture: str) -> dict[str, Any]:
@@ -70,8 +72,10 @@ def create_model(
 
     old = load_model(source, dtype=torch.float32, **hub) if trained else None
     config = copy.deepcopy(old.config) if old else _encoder_config(model_class.config_class, source, hub)
-    if settings.get("num_hidden_layers", 0) > config.num_hidden_layers:
-        raise InputError(f"--num_hidden_layers can be at most the {config.num_hidden_layers} that {source} has.")
+    for name in ENCODER_SIZES:
+        if settings.get(name, 0) > getattr(config, name):
+            raise InputError(f"--{name} can be at most the {getattr(config, name)} that {source} has.")
+    width = settings.pop("intermediate_size", config.intermediate_size)  # the weights load whole, and are then cut
     config.update(settings)
     limit = min(max_seq_length or config.max_position_embeddings, config.max_position_embeddings) - 2
     with checking_input():
@@ -107,6 +111,8 @@ def create_model(
         use_pinyin=model.config.reads_pinyin,
         weigh_by_count=weigh_by_count,
     )
+    if width < config.intermediate_size:
+        narrow(model, examples, width)
     return model, model.processor
 
 

@@ -29,7 +29,7 @@ from zonek.training.corpus import (
     load_splits,
     read_unlabelled,
 )
-from zonek.training.creation import DEFAULT_ARCHITECTURE, DEFAULT_ENCODER, create_model
+from zonek.training.creation import DEFAULT_ARCHITECTURE, DEFAULT_ENCODER, ENCODER_SIZES, create_model
 from zonek.training.output_folder import OutputFolder
 from zonek.training.record import hyperparameters, record
 from zonek.training.trainer import ZonekTrainer
@@ -151,8 +151,8 @@ def _teaching(run: Run, held_out: list[str]) -> dict[str, Any]:
         return {}
     if Path(run.model.teacher).resolve() == Path(run.training.output_dir).resolve():
         raise InputError("The student would replace its teacher. Choose another --output_dir.")
-    if "num_hidden_layers" not in run.settings:
-        logger.warning("Without --num_hidden_layers, the student is as large and as slow as its teacher.")
+    if run.settings.keys().isdisjoint(ENCODER_SIZES):
+        logger.warning("Without --num_hidden_layers or --intermediate_size, the student is as slow as its teacher.")
     texts = read_unlabelled(run.data)
     teacher = load_model(run.model.teacher, dtype=torch.float32, **run.model.hub())
     return {"teacher": teacher, "unlabelled_texts": texts, "held_out_texts": held_out if texts else []}
