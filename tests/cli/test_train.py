@@ -41,6 +41,12 @@ def test_run_ner_knows_the_named_corpora(train_flags, tmp_path, monkeypatch):
     assert "datasets:\n- ontonotes4" in (tmp_path / "out/README.md").read_text("utf-8")
 
 
+def test_a_tilde_in_a_recipe_is_the_home_folder_as_in_a_shell(tmp_path):
+    (tmp_path / "recipe.yaml").write_text("output_dir: ~/ner\nlexicon: [~/a, b~]\n")
+    run = train.parse([str(tmp_path / "recipe.yaml")], {})
+    assert (run.training.output_dir, run.model.lexicon) == (f"{Path.home()}/ner", [f"{Path.home()}/a", "b~"])
+
+
 def test_flags_override_the_recipe(tmp_path):
     recipe = tmp_path / "recipe.yaml"
     recipe.write_text(

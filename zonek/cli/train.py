@@ -131,5 +131,5 @@ def _recipe_flags(parser: Parser, path: str, overridden: Sequence[str]) -> list[
             flags += [f"--{key}", "no"]
         else:
             values = value if isinstance(value, list) else [json.dumps(value) if isinstance(value, dict) else value]
-            flags += [f"--{key}", *map(str, values)]
+            flags += [f"--{key}", *(os.path.expanduser(str(value)) for value in values)]  # noqa: PTH111
     return flags
