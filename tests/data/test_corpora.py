@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -69,6 +70,13 @@ def built(**settings):
 
 def test_download(served):
     assert load_corpus("resume") == built() == {"train": [EXAMPLE], "validation": [EXAMPLE], "test": [EXAMPLE]}
+
+
+def test_the_manuals_code(served):
+    page = Path(__file__).parents[2] / "docs/corpora.md"
+    (code,) = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+    exec(code.replace('"weibo"', '"resume"'), names := {})
+    assert names["splits"]["test"] == names["dataset"]["test"].to_list() == [EXAMPLE]
 
 
 def test_a_wrong_download_is_refused_and_not_kept(served):
