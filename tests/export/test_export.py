@@ -39,6 +39,12 @@ def test_fp32_gives_the_original_entities_and_scores(trained, exported, options)
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
 
+def test_whoever_can_read_a_folders_config_can_read_its_weights(trained, exported):
+    for folder in (trained, exported):
+        modes = {path.name: path.stat().st_mode for path in folder.iterdir() if path.is_file()}
+        assert modes == dict.fromkeys(modes, modes["config.json"])
+
+
 def test_fp32_has_standard_operators_and_no_racing_scatter(exported):
     nodes = onnx.load(exported / "model.onnx").graph.node
     assert not any(node.domain for node in nodes)
@@ -124,7 +130,8 @@ def test_mistakes_get_one_plain_message(trained, exported, train_file, tmp_path)
         (["export", trained, exported], "--overwrite"),
         (["export", trained, trained, "--overwrite"], "not an export"),
         (["export", trained, train_file, "--overwrite"], "not an export"),
-        (["export", exported, tmp_path / "again"], "already an export"),
+        (["export", exported, tmp_path / "again"], "can only predict"),
+        (["train", "--train_file", train_file, "--teacher", exported, "--output_dir", tmp_path], "can only predict"),
         (["predict", exported, train_file, "--dtype", "bfloat16"], "is an export"),
         (["predict", damaged, train_file], "damaged"),
     ]:

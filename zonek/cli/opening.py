@@ -1,6 +1,7 @@
 """What `predict` and `evaluate` share: the flags that choose how a model runs, and the pipeline that they give."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from zonek.errors import InputError, checking_input
@@ -25,7 +26,8 @@ def open_pipeline(args: argparse.Namespace) -> "ZonekPipeline":
     from accelerate import PartialState
 
     from zonek.cli.runtime import prepare_process
-    from zonek.export.runtime import OnnxModel, is_export
+    from zonek.export.runtime import OnnxModel
+    from zonek.model.checkpoint import is_export
     from zonek.model.modeling_zonek import load_model
     from zonek.model.pipeline_zonek import ZonekPipeline
 
@@ -45,8 +47,6 @@ def open_pipeline(args: argparse.Namespace) -> "ZonekPipeline":
 
 
 def _with_dictionaries(processor: Any, paths: list[str]) -> Any:
-    from pathlib import Path
-
     from zonek.model.lexicon import NO_TAG
     from zonek.training.dictionaries import read_dictionary
 

@@ -9,20 +9,15 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from zonek.export.extra import import_extra
-from zonek.model.checkpoint import CheckpointError, find_file, reading
+from zonek.model.checkpoint import GRAPH_FILE, CheckpointError, find_file, is_export, reading
 from zonek.model.modeling_zonek import ARCHITECTURES, ZonekOutput, decode_logits, find_architecture
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.model.processing_zonek import ZonekProcessor
 from zonek.model.spans import Span
 
-GRAPH_FILE = "model.onnx"
 WEIGHTS_FILE = "model.onnx.data"  # apart from the graph, which cannot exceed 2 GB
 TRANSITIONS_FILE = "transitions.safetensors"
 SLOW_FUSIONS = ("SkipLayerNormFusion", "BiasGeluFusion")  # slower on a CPU than the operators that they replace
-
-
-def is_export(folder: str | PathLike) -> bool:
-    return Path(folder, GRAPH_FILE).is_file()
 
 
 def load_onnx(folder: str | PathLike, **options: Any) -> ZonekPipeline:

@@ -14,8 +14,9 @@ from safetensors.torch import save_file
 from zonek.errors import InputError
 from zonek.export.comparison import FP32, INT8, Comparison, compare, sample_texts
 from zonek.export.extra import import_extra
-from zonek.export.runtime import GRAPH_FILE, TRANSITIONS_FILE, WEIGHTS_FILE, OnnxModel, is_export, open_session
+from zonek.export.runtime import TRANSITIONS_FILE, WEIGHTS_FILE, OnnxModel, open_session
 from zonek.export.tracing import trace
+from zonek.model.checkpoint import GRAPH_FILE, is_export, match_permissions
 from zonek.model.modeling_zonek import load_model
 
 _SCRATCH = ".exporting-"  # all that a killed export leaves
@@ -26,8 +27,6 @@ def export_onnx(
 ) -> Comparison:
     """Export the model in the folder or Hub repo `source`."""
     onnx, _ = import_extra("onnx"), import_extra("onnxruntime")
-    if is_export(source):
-        raise InputError(f"{source} is already an export. Name the trained model.")
     _check_target(Path(folder), overwrite)
     model = load_model(source, dtype=torch.float32)
     with _staged(Path(folder).resolve()) as (stage, scratch):
@@ -46,6 +45,7 @@ def export_onnx(
         model.config.save_pretrained(stage)
         if (transitions := model.tag_transitions()) is not None:
             save_file({"transitions": transitions.detach()}, stage / TRANSITIONS_FILE)
+        match_permissions(stage / "config.json", WEIGHTS_FILE, TRANSITIONS_FILE)
         return compare(model, OnnxModel(stage), INT8 if int8 else FP32)
 
 

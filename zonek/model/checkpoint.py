@@ -1,8 +1,9 @@
 """Finds a checkpoint's files, in a folder or on the Hub, and says plainly what is wrong with them."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,24 @@ from transformers.utils import cached_file
 
 from .configuration_zonek import FORMAT_VERSION
 
+GRAPH_FILE = "model.onnx"
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
 
 class CheckpointError(OSError):
     pass
+
+
+def is_export(folder: str | PathLike) -> bool:
+    return Path(folder, GRAPH_FILE).is_file()
+
+
+def match_permissions(like: Path, *patterns: str) -> None:
+    """safetensors and onnx write files that only their owner can read, whatever the umask."""
+    with suppress(OSError):  # a mounted bucket has no permissions to set
+        for pattern in patterns:
+            for path in like.parent.glob(pattern):
+                shutil.copymode(like, path)
 
 
 def hub_options(options: Mapping[str, Any]) -> dict[str, Any]:

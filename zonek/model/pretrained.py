@@ -11,7 +11,7 @@ from zipfile import is_zipfile
 from torch import nn
 from transformers import PreTrainedModel
 
-from .checkpoint import CheckpointError, read_config, reading
+from .checkpoint import CheckpointError, is_export, match_permissions, read_config, reading
 from .configuration_zonek import ZonekConfig
 from .encoder import Encoder
 from .hub import open_repo, upload_model
@@ -53,6 +53,8 @@ class ZonekPreTrainedModel(PreTrainedModel):
                 f"{source} is a {model_type!r} model. {cls.__name__} loads its own checkpoints, and encoders whose "
                 "model_type is 'bert' (BERT, RoBERTa-wwm, MacBERT, RBT3, ChineseBERT)."
             )
+        if model_type != "bert" and is_export(source) and not any(Path(source).glob("model*.safetensors")):
+            raise CheckpointError(f"{source} is an export, which can only predict. Name the model that it is of.")
         wants_report = options.pop("output_loading_info", False)
         with reading(source, "model.safetensors"), _reading_pickle(source):
             loaded: Any = super().from_pretrained(source, *args, output_loading_info=True, **options)
@@ -90,6 +92,8 @@ class ZonekPreTrainedModel(PreTrainedModel):
         # Under an old encoder's names (gamma, beta), the Trainer would skip every LayerNorm when it reloads.
         options["save_original_format"] = False
         super().save_pretrained(save_directory, is_main_process, **options)
+        if is_main_process:
+            match_permissions(Path(save_directory, "config.json"), "model*.safetensors")
         if is_main_process and self.processor is not None:
             self.processor.save_pretrained(save_directory)
 

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from transformers import BatchFeature, BertTokenizer, ProcessorMixin
 
-from .checkpoint import find_file, hub_options, read_json, reading
+from .checkpoint import find_file, hub_options, match_permissions, read_json, reading
 from .hub import open_repo
 from .lexicon import NO_TAG, Entry, Lexicon
 from .pinyin import PINYIN_LENGTH, encode_pinyin
@@ -165,6 +165,7 @@ class ZonekProcessor(ProcessorMixin):
             raise ValueError("Use model.push_to_hub(repo_id): it pushes the processor too.")
         files = super().save_pretrained(save_directory, **kwargs)
         self.lexicon.save(Path(save_directory, LEXICON_FILE))
+        match_permissions(Path(save_directory, "processor_config.json"), LEXICON_FILE)
         return files
 
     def push_to_hub(self, repo_id: str, *, private: bool | None = None, **kwargs: Any) -> str:
