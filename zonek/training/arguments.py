@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 ENCODER_RATE = 3e-5
 STUDENT_RATE = 1e-4  # the few layers that are left have a new job to learn
 HEAD_RATE = 1e-3
-VARIANTS_PER_TEXT = 2
+VARIANTS_PER_TEXT = 1
 SELECTION_METRICS = ("f1", "precision", "recall")
 
 
