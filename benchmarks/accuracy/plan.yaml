@@ -35,11 +35,8 @@ student of 6 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 6}
-student of 5 narrow layers without variants:
-  corpora: {ecommerce: [42]}
-  teacher: global_pointer
-  flags: {num_hidden_layers: 5, intermediate_size: 1280, variants_per_text: 0}
 student of 5 narrow layers:
-  corpora: {ecommerce: [42]}
+  corpora: {ecommerce: [42], weibo: [42], resume: [42], youku: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 5, intermediate_size: 1280}
+  test: true

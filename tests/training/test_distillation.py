@@ -69,10 +69,8 @@ def test_the_teacher_reads_a_window_once_and_is_not_trained(pair, examples, tmp_
     given = [*examples[:30], {"text": "", "entities": []}]
     rows = Dataset.from_list(given).map(student.processor.encode_examples, batched=True)
     args = ZonekTrainingArguments(tmp_path, num_train_epochs=2, fgm_epsilon=0.5, bf16=True, validation_fraction=0)
-    trainer = ZonekTrainer(student, args, train_dataset=rows, teacher=teacher)
-    trainer.train()
-    assert len(trainer.train_dataset) > len(rows)  # variants, which the teacher has read to label them
-    assert sum(rows_read) == len({tuple(row["input_ids"]) for row in trainer.train_dataset})
+    ZonekTrainer(student, args, train_dataset=rows, teacher=teacher, unlabelled_texts=["去大学", "林禾去医院"]).train()
+    assert sum(rows_read) == len({example["text"] for example in given}) + 2
     torch.testing.assert_close(teacher.state_dict(), before, atol=0, rtol=0)
 
 
@@ -118,7 +116,7 @@ def test_no_dev_or_test_text_is_learnt(distil, examples, write_examples, tmp_pat
 
     monkeypatch.setattr(ZonekTrainer, "train", note)
     with pytest.raises(Seen):  # the split that is cut, and the one not scored, count too
-        main(distil(**files, max_eval_samples=1, do_train=True, text_column_name="text", variants_per_text=0))
+        main(distil(**files, max_eval_samples=1, do_train=True, text_column_name="text"))
     assert learnt == [*(example["text"] for example in examples), "我们去大学"]
 
 
@@ -179,8 +177,6 @@ def test_what_cannot_be_taught_gets_one_message(distil, refusal, encoder, exampl
     for flags, message in [
         ({"teacher": encoder}, "not a trained zonek model"),
         ({"teacher": None, "unlabelled_file": dated}, "needs a --teacher"),
-        ({"teacher": None, "model_name_or_path": encoder, "variants_per_text": 1}, "need a --teacher"),
-        ({"variants_per_text": -1}, "0 or more"),
         ({"model_name_or_path": encoder}, "Leave out --model_name_or_path"),
         ({"unlabelled_file": tmp_path / "blank.txt"}, "no text"),
         ({"unlabelled_file": tmp_path / "tags.txt"}, "tokens with tags"),

@@ -16,7 +16,6 @@ logger = logging.getLogger(__name__)
 ENCODER_RATE = 3e-5
 STUDENT_RATE = 1e-4  # the few layers that are left have a new job to learn
 HEAD_RATE = 1e-3
-VARIANTS_PER_TEXT = 1
 SELECTION_METRICS = ("f1", "precision", "recall")
 
 
@@ -34,9 +33,6 @@ class ZonekTrainingArguments(TrainingArguments):
     head_learning_rate: float | None = setting(None, f"The rate of all above the encoder. Default: {HEAD_RATE}.")
     crf_learning_rate: float = setting(3e-2, "The rate of the CRF's transitions.")
     fgm_epsilon: float = setting(0.0, "Adversarial training (FGM) moves each sentence's embedding this far. 0 is off.")
-    variants_per_text: int | None = setting(
-        None, f"A --teacher also labels so many altered copies of each training text. Default: {VARIANTS_PER_TEXT}."
-    )
     freeze_encoder: bool = setting(False, "Train only what is above the encoder.")
     adamax: bool = setting(False, "Optimise with Adamax instead of --optim.")
     epoch_lr_decay: float | None = setting(None, "Multiply the rates by this each epoch, instead of the scheduler.")
@@ -142,15 +138,8 @@ class ZonekTrainingArguments(TrainingArguments):
         ):
             if getattr(self, name) is not None and getattr(self, name) <= 0:
                 raise InputError(f"--{name} must be above 0, not {getattr(self, name)}.")
-        for name in (
-            "learning_rate",
-            "head_learning_rate",
-            "crf_learning_rate",
-            "fgm_epsilon",
-            "variants_per_text",
-            "seed",
-        ):
-            if not (getattr(self, name) or 0) >= 0:
+        for name in ("learning_rate", "head_learning_rate", "crf_learning_rate", "fgm_epsilon", "seed"):
+            if not getattr(self, name) >= 0:
                 raise InputError(f"--{name} must be 0 or more, not {getattr(self, name)}.")
 
 

@@ -25,7 +25,6 @@ HYPERPARAMETERS = (
     "adamax",
     "freeze_encoder",
     "fgm_epsilon",
-    "variants_per_text",
     "mixed_precision",
     "seed",
 )

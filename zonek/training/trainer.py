@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable
 from contextlib import nullcontext
-from itertools import chain
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -22,14 +21,14 @@ from zonek.model.hub import open_repo, upload_model
 from zonek.model.model_card import MEASURES, write_model_card
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.training.adversarial import FastGradient
-from zonek.training.arguments import VARIANTS_PER_TEXT, ZonekTrainingArguments, default_epochs
+from zonek.training.arguments import ZonekTrainingArguments, default_epochs
 from zonek.training.batches import ZonekCollator, encode_rows, hold_out_rows, read_rows, split_batch
 from zonek.training.checkpoints import staged, starting_point
 from zonek.training.distillation import Teacher
 from zonek.training.optimization import freeze_encoder, parameter_groups
 from zonek.training.record import record, record_scores, record_settings
 from zonek.training.temperature import fit_temperature
-from zonek.training.unlabelled import windows_to_label
+from zonek.training.unlabelled import fresh_windows
 
 logger = logging.getLogger(__name__)
 
@@ -37,8 +36,8 @@ logger = logging.getLogger(__name__)
 class ZonekTrainer(Trainer):
     """Trains on rows from `processor.encode_examples`, and scores any dataset that has `text` and `entities`.
 
-    With a `teacher`, the model also learns its scores, and the entities that it finds in variants of the training texts
-    and in `unlabelled_texts`. What those quote of the dev split or of `held_out_texts` is left out.
+    With a `teacher`, the model also learns its scores, and the entities that it finds in `unlabelled_texts`. What
+    those quote of the dev split or of `held_out_texts` is left out.
     """
 
     args: ZonekTrainingArguments
@@ -70,18 +69,15 @@ class ZonekTrainer(Trainer):
             else:
                 args.eval_strategy, args.load_best_model_at_end = "no", False
         self.teacher = None if teacher is None else Teacher(teacher.to(args.device), model)
-        if self.teacher is not None:
-            if args.variants_per_text is None:
-                args.variants_per_text = VARIANTS_PER_TEXT
+        if unlabelled_texts is not None:
+            if self.teacher is None:
+                raise InputError("Unlabelled texts need a teacher to label them.")
             if isinstance(unlabelled_texts, str) or isinstance(held_out_texts, str):
                 raise TypeError("unlabelled_texts and held_out_texts are lists of texts, not one string.")
-            held_out = chain(held_out_texts, (example["text"] for example in read_rows(eval_dataset)))
-            windows = windows_to_label(read_rows(train_dataset), unlabelled_texts, held_out, model.processor, args)
-            if windows:
+            dev, labelled = ([row["text"] for row in read_rows(rows)] for rows in (eval_dataset, train_dataset))
+            if windows := fresh_windows(unlabelled_texts, model.processor.windowing, [*held_out_texts, *dev], labelled):
                 examples = self.teacher.label(windows, _pipeline(teacher, args))
                 train_dataset = ConcatDataset([train_dataset, encode_rows(examples, model.processor)])
-        elif unlabelled_texts is not None or args.variants_per_text:
-            raise InputError("Unlabelled texts and --variants_per_text need a --teacher to label them.")
         if args.num_train_epochs is None:
             args.num_train_epochs = default_epochs(len(train_dataset or ()) or 1)
         if args.dataloader_drop_last and train_dataset is not None and len(train_dataset) < args.train_batch_size:

@@ -2,15 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from unicodedata import normalize
 
-from zonek.data import Example
-from zonek.model.processing_zonek import ZonekProcessor
 from zonek.model.windows import SENTENCE_ENDS, Windowing
-from zonek.training.arguments import ZonekTrainingArguments
-from zonek.training.variants import make_variants
 
 logger = logging.getLogger(__name__)
 
@@ -42,21 +38,6 @@ class HeldOut:
             if _letters(sentence[0]) in self.runs:
                 quoted.update(range(*sentence.span()))
         return set(places) if letters in self.runs else quoted
-
-
-def windows_to_label(
-    examples: Sequence[Example],
-    unlabelled: Iterable[str] | None,
-    held_out: Iterable[str],
-    processor: ZonekProcessor,
-    args: ZonekTrainingArguments,
-) -> list[str]:
-    labelled = [example["text"] for example in examples]
-    windows = [] if unlabelled is None else fresh_windows(unlabelled, processor.windowing, held_out, labelled)
-    if args.variants_per_text:
-        variants = make_variants(examples, processor.lexicon, args.variants_per_text, args.seed)
-        windows += fresh_windows(variants, processor.windowing, [], labelled)  # made of training text alone
-    return windows
 
 
 def fresh_windows(
