@@ -44,7 +44,9 @@ Results = dict[str, dict[str, float]]  # by stage
 @dataclass(kw_only=True)
 class ModelArguments:
     model_name_or_path: str = setting(DEFAULT_ENCODER, "A BERT or ChineseBERT encoder, or a zonek model to train on.")
-    teacher: str | None = setting(None, "A zonek model to start from and learn from. Add --num_hidden_layers.")
+    teacher: str | None = setting(
+        None, "A zonek model to cut down and learn from. Try --num_hidden_layers 5 --intermediate_size 1280."
+    )
     architecture: str | None = setting(None, f"Default: {DEFAULT_ARCHITECTURE}.", choices=list(ARCHITECTURES))
     lexicon: list[str] | None = setting(None, "A dictionary whose words join the lexicon. Repeatable.", action="extend")
     word_vectors: str | None = setting(None, "Pretrained word vectors in word2vec's text form.")
