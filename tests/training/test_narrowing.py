@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from zonek import create_model, load_model
+from zonek.cli import main
 from zonek.errors import InputError
 from zonek.training.narrowing import RIDGE, Activity, keep_neurons
 
@@ -54,3 +55,9 @@ def test_a_bare_encoder_is_narrowed_on_one_short_text(build, architecture):
     assert (
         model.config.intermediate_size == 16 and model(**processor("去沪", return_tensors="pt")).logits.isfinite().all()
     )
+
+
+def test_a_narrow_checkpoint_is_not_resumed_at_full_width(train_flags, refusal, tmp_path):
+    main(["train", *train_flags("global_pointer", tmp_path / "narrow", intermediate_size=16, max_steps=1)])
+    flags = train_flags("global_pointer", tmp_path / "wide", resume_from_checkpoint=tmp_path / "narrow/checkpoint-1")
+    assert "another architecture, size" in refusal("train", *flags)

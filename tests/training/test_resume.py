@@ -88,7 +88,7 @@ def test_another_runs_checkpoints_are_not_continued(kill, command, tmp_path, ref
     other = [{"text": text, "entities": [{"start": 0, "end": 1, "label": "DAY"}]} for text in ("今天", "明天")]
     data = write_examples(tmp_path / "other.jsonl", other)
     elsewhere = command(tmp_path / "new", resume_from_checkpoint=tmp_path / "checkpoint-4", train_file=data)
-    assert "other labels" in refusal(*elsewhere)
+    assert "or set of labels" in refusal(*elsewhere)
     in_place = command(tmp_path, model_name_or_path=tmp_path / "checkpoint-4", overwrite_output_dir=True)
     assert "would delete the model that it starts from" in refusal(*in_place)
 

@@ -136,3 +136,10 @@ def test_a_script_does_not_train_over_a_finished_model(make_trainer):
     make_trainer().save_model()
     with pytest.raises(InputError, match="overwrite_output_dir=True"):
         make_trainer().train()
+
+
+def test_rows_without_text_are_refused_and_not_scored_as_none(build, examples, tmp_path):
+    trainer = ZonekTrainer(build("global_pointer")[0], ZonekTrainingArguments(tmp_path))
+    for rows in (Dataset.from_list(examples).rename_column("text", "sentence"), [{"sentence": "沪"}]):
+        with pytest.raises(InputError, match="no `text`"):
+            trainer.predict(rows)

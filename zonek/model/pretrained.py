@@ -54,7 +54,7 @@ class ZonekPreTrainedModel(PreTrainedModel):
                 "model_type is 'bert' (BERT, RoBERTa-wwm, MacBERT, RBT3, ChineseBERT)."
             )
         if model_type != "bert" and is_export(source) and not any(Path(source).glob("model*.safetensors")):
-            raise CheckpointError(f"{source} is an export, which can only predict. Name the model that it is of.")
+            raise CheckpointError(f"{source} is an export, which can only predict. Name the trained model instead.")
         wants_report = options.pop("output_loading_info", False)
         with reading(source, "model.safetensors"), _reading_pickle(source):
             loaded: Any = super().from_pretrained(source, *args, output_loading_info=True, **options)

@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from zonek.errors import InputError
 from zonek.model.checkpoint import read_config
+from zonek.training.creation import ENCODER_SIZES
 
 CONFIG = "config.json"
 
@@ -75,9 +76,9 @@ def starting_point(args: Any, resume_from: str | bool | None, config: Any) -> st
     if checkpoint is None:
         raise InputError(f"{folder} has no whole checkpoint to resume from.")
     saved = read_config(checkpoint, {})
-    if (saved.get("model_type"), saved.get("label2id")) != (config.model_type, config.label2id):
+    if any(saved.get(name) != getattr(config, name) for name in ("model_type", "label2id", *ENCODER_SIZES)):
         raise InputError(
-            f"{checkpoint} has another architecture or other labels, so it is not this run's. To train on from it, "
-            "give it as --model_name_or_path."
+            f"{checkpoint} has another architecture, size or set of labels, so it is not this run's. To train on "
+            "from it, give it as --model_name_or_path."
         )
     return str(checkpoint)

@@ -1,5 +1,6 @@
 """Drops feed-forward neurons from a trained encoder. They are two thirds of its work, and one task needs few."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from random import Random
@@ -11,6 +12,8 @@ from torch import Tensor, nn
 from zonek.data import Example
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.model.windows import Windowing
+
+logger = logging.getLogger(__name__)
 
 SAMPLE_CHARACTERS = 20_000
 RIDGE = 0.01  # of the mean variance; it keeps the fit sound when there are fewer tokens than neurons
@@ -37,6 +40,7 @@ class Activity:
 
 def narrow(model: Any, examples: Sequence[Example], width: int) -> None:
     """Each layer keeps the `width` neurons that move its output most on these texts."""
+    logger.warning("Choosing %d of each layer's %d neurons.", width, model.config.intermediate_size)
     layers = list(model.bert.encoder["layer"])
     activities = [Activity(model.config.intermediate_size) for _ in layers]
     with ExitStack() as hooks:

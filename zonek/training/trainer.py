@@ -153,6 +153,8 @@ class ZonekTrainer(Trainer):
     def evaluation_loop(self, dataloader: Any, *unused: Any, metric_key_prefix: str = "eval", **ignored: Any) -> Any:  # type: ignore[override]
         """Predicts whole texts through the pipeline, so that the score is the one that a user gets."""
         examples = read_rows(dataloader.dataset)
+        if not examples and any(True for _ in dataloader.dataset):
+            raise InputError("These rows have no `text`. Rename the column that holds it, or keep it when you map.")
         calibrates = self.is_in_train and dataloader.dataset is self.eval_dataset
         if calibrates:
             self.model.config.score_temperature = 1.0
