@@ -31,10 +31,12 @@ student of 2 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 2}
+  test: true
 student of 6 layers:
   corpora: {ecommerce: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 6}
+  test: true
 student of 5 narrow layers:
   corpora: {ecommerce: [42], weibo: [42], resume: [42], youku: [42]}
   teacher: global_pointer
