@@ -76,11 +76,13 @@ def test_the_teacher_reads_a_window_once_and_is_not_trained(pair, examples, tmp_
 
 def test_unlabelled_texts_teach_what_the_labelled_ones_lack(pair, examples, tmp_path):
     teacher, student = pair
+    torch.manual_seed(0)
     student.apply(lambda module: getattr(module, "reset_parameters", lambda: None)())
     rows = Dataset.from_list([{"text": "今天下雨。", "entities": []}]).map(
         student.processor.encode_examples, batched=True
     )
-    options = {"num_train_epochs": 40, "learning_rate": 1e-2, "train_sampling_strategy": "group_by_length"}
+    options = {"num_train_epochs": 40, "learning_rate": 3e-3, "head_learning_rate": 1e-2}
+    options |= {"per_device_train_batch_size": 8, "train_sampling_strategy": "group_by_length"}
     args = ZonekTrainingArguments(tmp_path, bf16=False, validation_fraction=0, save_strategy="no", **options)
     texts = [example["text"] for example in examples]
     trainer = ZonekTrainer(student, args, train_dataset=rows, teacher=teacher, unlabelled_texts=texts)
