@@ -64,7 +64,7 @@ def keep_neurons(widening: nn.Linear, output: nn.Linear, activity: Activity, wid
     ridge = RIDGE * covariance.diag().mean() * torch.eye(width)
     slopes = torch.linalg.solve(covariance[kept][:, kept] + ridge, covariance[kept][:, dropped])  # [kept, dropped]
     refitted = weight[:, kept] + weight[:, dropped] @ slopes.T
-    output.bias += weight @ mean - refitted @ mean[kept]
+    output.bias.add_(weight @ mean - refitted @ mean[kept])
     output.weight = nn.Parameter(refitted.float().contiguous())
     widening.weight, widening.bias = nn.Parameter(widening.weight[kept]), nn.Parameter(widening.bias[kept])
     widening.out_features = output.in_features = width
