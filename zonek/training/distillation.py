@@ -22,7 +22,7 @@ TEMPERATURE = 2.0
 STATES_WEIGHT = 0.2
 REMEMBERED_BYTES = 2 * 10**9  # about a million characters
 
-Window = tuple[int, ...]  # its token ids
+TokenIds = tuple[int, ...]  # of one window
 
 
 class Lesson(NamedTuple):
@@ -39,7 +39,7 @@ class Teacher:
         _check_fit(model, student)
         self.model = model.eval()
         self.name = _public_name(model.name_or_path)
-        self.remembered: dict[Window, Lesson] = {}
+        self.remembered: dict[TokenIds, Lesson] = {}
         self.room = REMEMBERED_BYTES
 
     def label(self, texts: list[str], pipeline: ZonekPipeline) -> list[Example]:
@@ -77,7 +77,7 @@ class Teacher:
         parts = zip(*(lessons[window] for window in windows), strict=True)
         return Lesson(*(torch.cat([rows.float() for rows in part]).to(batch["input_ids"].device) for part in parts))
 
-    def _remember(self, inputs: Mapping[str, Tensor], outputs: Any) -> dict[Window, Lesson]:
+    def _remember(self, inputs: Mapping[str, Tensor], outputs: Any) -> dict[TokenIds, Lesson]:
         mask = inputs["attention_mask"]
         scores = _by_row(outputs.logits, _is_score(outputs.logits, mask))
         states = _by_row(outputs.last_hidden_state, mask.bool())
@@ -89,7 +89,7 @@ class Teacher:
         return lessons
 
 
-def _windows(batch: Mapping[str, Tensor]) -> list[Window]:
+def _windows(batch: Mapping[str, Tensor]) -> list[TokenIds]:
     lengths = batch["attention_mask"].sum(1).tolist()
     return [tuple(row[:length]) for row, length in zip(batch["input_ids"].tolist(), lengths, strict=True)]
 
