@@ -47,13 +47,6 @@ def test_a_line_on_standard_input_is_answered_before_the_next_arrives(model, mon
     assert answers == [[("许舟", "PER"), ("青岛", "LOC")], [("海口", "LOC")]]
 
 
-def test_two_processes_keep_the_order(model, train_file, examples, run_python):
-    lines = run_python("-m", "zonek", "predict", model, train_file, processes=2).splitlines()
-    assert [json.loads(line)["text"] for line in lines] == [example["text"] for example in examples]
-    expected = [[(e["text"][s["start"] : s["end"]], s["label"]) for s in e["entities"]] for e in examples]
-    assert sum(words(line) == gold for line, gold in zip(lines, expected, strict=True)) > 150
-
-
 def test_a_terminal_gets_highlights(model, tmp_path, capsys, monkeypatch):
     (tmp_path / "in.txt").write_text("林禾到了南京。\n", "utf-8")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)

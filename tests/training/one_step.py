@@ -39,3 +39,4 @@ if __name__ == "__main__":
     options = {"per_device_train_batch_size": 2, "gradient_accumulation_steps": 2, "max_pass_tokens": 24}
     results = [one_step(folder, train_file, output_dir, **options) for folder in folders]
     torch.save(results, f"{output_dir}/{torch.distributed.get_rank()}.pt")
+    torch.distributed.destroy_process_group()

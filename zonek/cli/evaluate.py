@@ -31,9 +31,11 @@ def main(argv: Sequence[str]) -> None:
     train_examples = read_examples(args.train_file, **read_options(args)) if args.train_file else None
 
     ner = open_pipeline(args)
+    from zonek.cli.runtime import leave_process_group
     from zonek.evaluation.parallel import find_spans_together, is_main_process
 
     predictions = find_spans_together(ner, [example["text"] for example in examples])
+    leave_process_group()
     if not is_main_process():
         return
     report_unknown_labels(args.file, examples, ner.processor.labels)

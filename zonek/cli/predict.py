@@ -44,6 +44,7 @@ def main(argv: Sequence[str]) -> None:
         total, chunks = len(whole), _in_chunks(whole, CHUNK_CHARACTERS * processes)
 
     ner = open_pipeline(args)
+    from zonek.cli.runtime import leave_process_group
     from zonek.evaluation.parallel import find_spans_together, is_main_process
     from zonek.model.spans import with_predictions
 
@@ -60,6 +61,7 @@ def main(argv: Sequence[str]) -> None:
                     print(json.dumps(with_predictions(record, spans), ensure_ascii=False))
             sys.stdout.flush()
             progress.update(len(chunk))
+    leave_process_group()
 
 
 def _in_chunks(records: Iterable[dict[str, Any]], characters: int) -> Iterator[Records]:

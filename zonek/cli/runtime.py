@@ -22,3 +22,12 @@ def prepare_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_MAX, 0)
         libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def leave_process_group() -> None:
+    """Else a thread of gloo's may still be at work while Python shuts down, which aborts the process.
+
+    Not for after an error: leaving can wait for the other processes, which the launcher stops only once this one ends.
+    """
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

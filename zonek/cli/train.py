@@ -13,7 +13,7 @@ from transformers import HfArgumentParser
 from transformers.hf_argparser import string_to_bool
 
 from zonek.cli.reading import add_read_arguments, read_options, use_utf8_output
-from zonek.cli.runtime import prepare_process
+from zonek.cli.runtime import leave_process_group, prepare_process
 from zonek.data import ReadOptions, read_text
 from zonek.errors import InputError, checking_input
 from zonek.model.modeling_zonek import ARCHITECTURES
@@ -52,6 +52,7 @@ def main(argv: Sequence[str], corpora: Mapping[str, NamedCorpus] | None = None) 
     if run.training.process_index > 0:
         logging.getLogger("zonek").setLevel(logging.ERROR)
     results = execute(run)
+    leave_process_group()
     if run.training.process_index == 0:
         for prefix, split in (("eval", "Dev"), ("predict", "Test")):
             if f"{prefix}_f1" in results:
