@@ -19,7 +19,7 @@ from benchmarks.speed.building import export_folder, peer_folder
 from benchmarks.speed.peers import runtime_peer, stock_pipeline, tuned_pipeline
 from benchmarks.speed.prediction import CHARACTERS, STOCK_STEP, open_export, time_calls
 from benchmarks.speed.setting import Setting, thinned
-from benchmarks.speed.tables import machine
+from benchmarks.speed.tables import Record, machine
 from benchmarks.speed.turns import Contender, Result, alone, take_turns
 from zonek.cli import plain_errors
 from zonek.data import Example
@@ -57,8 +57,12 @@ def _f1(folder: Path, examples: list[Example]) -> float:
     return round(100 * score_spans(found, [example["entities"] for example in examples])["f1"], 2)
 
 
-def render(record: Result) -> str:
-    results = record["results"]
+def render(record: Record) -> str:
+    machines = dict.fromkeys(map(machine, record.values()))
+    return "\n\n".join([*machines, *(_table(corpus, section["results"]) for corpus, section in record.items())])
+
+
+def _table(corpus: str, results: Result) -> str:
     rows = [
         (
             name,
@@ -67,19 +71,21 @@ def render(record: Result) -> str:
         )
         for name, result in results.items()
     ]
-    header = [record["corpus"], "Characters/s", "Dev F1 in int8", "Dev F1 as trained", "Test F1 as trained"]
-    return f"{machine(record)}\n\n{table(header, rows)}"
+    return table([corpus, "Characters/s", "Dev F1 in int8", "Dev F1 as trained", "Test F1 as trained"], rows)
 
 
-def plot(record: Result, path: Path) -> None:
+def plot(record: Record, path: Path) -> None:
+    """Of the corpus with the most models."""
+    corpus = max(record, key=lambda corpus: len(record[corpus]["results"]))
+    results = record[corpus]["results"]
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
-    for name, result in sorted(record["results"].items(), key=lambda item: item[1]["median"]):
+    for name, result in sorted(results.items(), key=lambda item: item[1]["median"]):
         is_ours = "int8" in result
         speed, f1 = result["median"], result["int8" if is_ours else "dev"]
         axes.plot(speed, f1, "o" if is_ours else "x", markersize=8, label=name + ", int8" * is_ours)
-    axes.axhline(record["results"][PEER]["dev"], color="grey", linestyle=":", zorder=0)
-    axes.set(xlabel="Characters a second", ylabel=f"Dev F1 on {record['corpus']}", xlim=(0, None))
+    axes.axhline(results[PEER]["dev"], color="grey", linestyle=":", zorder=0)
+    axes.set(xlabel="Characters a second", ylabel=f"Dev F1 on {corpus}", xlim=(0, None))
     figure.legend(loc="outside right upper", frameon=False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "zonek"}):  # the same figures give the same small file
         figure.savefig(path, metadata={"Date": None})
@@ -88,7 +94,7 @@ def plot(record: Result, path: Path) -> None:
 def main(argv: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.students", description=__doc__)
     parser.add_argument("--data_dir", help="Holds the corpus's folder. Default: download it.")
-    parser.add_argument("--corpus", default="ecommerce")
+    parser.add_argument("--corpus", default="ecommerce", help="The other corpora keep their recorded figures.")
     parser.add_argument("--keep", type=Path, default=ROOT / "outputs", metavar="DIR", help="Where the models are kept.")
     parser.add_argument("--runs", type=Path, default=ROOT / "benchmarks/accuracy/runs.jsonl")
     parser.add_argument("--record", type=Path, default=Path(__file__).with_suffix(".json"))
@@ -106,7 +112,8 @@ def main(argv: Sequence[str]) -> None:
         raise InputError(f"Train the models first: python -m benchmarks.accuracy --again --only /{args.corpus}/")
     with TemporaryDirectory() as work:
         results = measure(Setting(args.encoder, args.data_dir, Path(work), args.rounds, 1, kept), args.corpus, runs)
-    record = circumstances() | {"corpus": args.corpus, "results": results}
+    record = json.loads(args.record.read_text()) if args.record.exists() else {}
+    record[args.corpus] = circumstances() | {"results": results}
     args.record.write_text(json.dumps(record, indent=1) + "\n")
     fill_page(args.page, render(record))
     plot(record, args.page.with_suffix(".svg"))

@@ -1,16 +1,16 @@
 # Each entry is run on each of its corpora, once for each seed. `flags` are those of `zonek train`, or for the
-# baseline those of TrainingArguments. `teacher` names another entry. The test split is scored only where `test` is
-# true: set that once the flags have been chosen on dev.
+# baseline those of TrainingArguments. `teacher` names another entry, and `gazetteers` files under --data_dir. The test
+# split is scored only where `test` is true: set that once the flags have been chosen on dev.
 global_pointer:
-  corpora: {weibo: [42], ecommerce: [42], resume: [42], youku: [42]}
+  corpora: {weibo: [42, 43, 44], ecommerce: [42], resume: [42], youku: [42], cmedqaner: [42]}
   flags: {architecture: global_pointer}
   test: true
 lexicon_gat:
-  corpora: {weibo: [42], ecommerce: [42], resume: [42], youku: [42]}
+  corpora: {weibo: [42, 43, 44], ecommerce: [42], resume: [42], youku: [42]}
   flags: {architecture: lexicon_gat}
   test: true
 plain BERT:
-  corpora: {weibo: [42], ecommerce: [42], resume: [42], youku: [42]}
+  corpora: {weibo: [42, 43, 44], ecommerce: [42], resume: [42], youku: [42]}
   baseline: true
   test: true
 3 layers without a teacher:
@@ -42,3 +42,37 @@ student of 5 narrow layers:
   teacher: global_pointer
   flags: {num_hidden_layers: 5, intermediate_size: 1280}
   test: true
+student of 7 narrow layers:
+  corpora: {weibo: [42]}
+  teacher: global_pointer
+  flags: {num_hidden_layers: 7, intermediate_size: 1280}
+global_pointer for 2 epochs:
+  corpora: {ecommerce: [42]}
+  flags: {num_train_epochs: 2}
+global_pointer for 1 epoch:
+  corpora: {msra: [42]}
+  flags: {num_train_epochs: 1}
+global_pointer with FGM:
+  corpora: {weibo: [42]}
+  flags: {fgm_epsilon: 1}
+global_pointer without RoPE:
+  corpora: {weibo: [42]}
+  flags: {use_rope: false}
+global_pointer without SoftLexicon:
+  corpora: {weibo: [42]}
+  flags: {use_soft_lexicon: false}
+global_pointer without pinyin:
+  corpora: {weibo: [42]}
+  flags: {use_pinyin: false}
+lexicon_gat without GAT:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, use_gat: false}
+lexicon_gat without SSCNN:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, use_sscnn: false}
+lexicon_gat without GAT or SSCNN:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, use_gat: false, use_sscnn: false}
+global_pointer with gazetteers:
+  corpora: {ecommerce: [42]}
+  gazetteers: ecommerce/dics/*.dic

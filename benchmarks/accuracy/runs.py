@@ -16,12 +16,13 @@ from benchmarks.accuracy.baseline import train_baseline
 from benchmarks.circumstances import ROOT, circumstances
 from datasets_scripts import load_corpus
 from zonek.cli.runtime import prepare_process
+from zonek.errors import InputError
 from zonek.model.model_card import MEASURES
 from zonek.training.checkpoints import CONFIG, list_checkpoints
 
 Entry = dict[str, Any]  # a line of the record
 RESULTS = "all_results.json"
-_DECIDE_A_MODEL = ("name", "corpus", "seed", "flags", "teacher")
+_DECIDE_A_MODEL = ("name", "corpus", "seed", "flags", "teacher", "gazetteers")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Run:
     flags: dict[str, Any] = field(default_factory=dict)
     baseline: bool = False
     teacher: str | None = None  # the name of the run, on this corpus and seed, whose model teaches
+    gazetteers: str | None = None  # a pattern of files under the data folder
     test: bool = False
 
     @classmethod
@@ -58,7 +60,9 @@ class Workshop:
     def holds(self, run: Run, entry: Entry) -> bool:
         """Whether the model of this entry is still there."""
         folder = self.models / run.title
-        return run.is_trained_by(entry) and (folder / CONFIG).exists() and _scores(folder).get("dev") == entry["dev"]
+        return (
+            run.is_trained_by(entry) and (folder / CONFIG).exists() and read_scores(folder).get("dev") == entry["dev"]
+        )
 
     def make(self, run: Run) -> Entry:
         before, started = circumstances(), time.perf_counter()
@@ -77,14 +81,21 @@ class Workshop:
 
     def add_test(self, run: Run, entry: Entry) -> Entry:
         """Scores a kept model, whose flags have since been chosen on dev."""
-        self._run_ner(replace(run, flags={}), {"do_predict": True})
-        return entry | {"test": _scores(self.models / run.title)["test"]}
+        self._run_ner(replace(run, flags={}, gazetteers=None), {"do_predict": True})
+        return entry | {"test": read_scores(self.models / run.title)["test"]}
 
     def _run_ner(self, run: Run, flags: dict[str, Any]) -> None:
         usual = {"dataset_name": run.corpus, "data_dir": self.data_dir, "output_dir": self.models / run.title}
         flags = usual | {"seed": run.seed} | flags | run.flags
         arguments = [f"--{name}={value}" for name, value in flags.items() if value is not None]
+        if run.gazetteers:
+            arguments += [f"--lexicon={path}" for path in self._find(run.gazetteers)]
         subprocess.run([sys.executable, ROOT / "run_ner.py", *arguments], stdout=sys.stderr, check=True)
+
+    def _find(self, pattern: str) -> list[Path]:
+        if self.data_dir and (paths := sorted(Path(self.data_dir).expanduser().glob(pattern))):
+            return paths
+        raise InputError(f"Gazetteers are not downloaded. Give a --data_dir that holds {pattern}.")
 
     def _train_baseline(self, run: Run, folder: Path) -> None:
         prepare_process()
@@ -105,18 +116,21 @@ def read_record(path: Path) -> list[Entry]:
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()] if path.exists() else []
 
 
-def _scores(folder: Path) -> Entry:
+def read_scores(folder: Path) -> Entry:
     results = json.loads((folder / RESULTS).read_text())
     return {
-        split: {measure: round(100 * results[f"{prefix}_{measure}"], 2) for measure in MEASURES}
+        split: {
+            measure: round(100 * results[key], 2)
+            for measure in (*MEASURES, "nested_recall")
+            if (key := f"{prefix}_{measure}") in results
+        }
         for split, prefix in (("dev", "eval"), ("test", "predict"))
         if f"{prefix}_f1" in results
     }
 
 
 def _describe(run: Run, folder: Path, seconds: float) -> Entry:
-    entry: Entry = {"name": run.name, "corpus": run.corpus, "seed": run.seed, "flags": run.flags}
-    entry |= ({"teacher": run.teacher} if run.teacher else {}) | _scores(folder)
+    entry = {key: getattr(run, key) for key in _DECIDE_A_MODEL if getattr(run, key) is not None} | read_scores(folder)
     history = json.loads((folder / "trainer_state.json").read_text())["log_history"]
     by_step = {log["step"]: log["eval_f1"] for log in reversed(history) if "eval_f1" in log}
     entry |= {"dev_f1_by_epoch": [round(100 * by_step[step], 2) for step in sorted(by_step)], "seconds": round(seconds)}

@@ -16,6 +16,11 @@ def render(record: Sequence[Entry]) -> str:
         f"{split.capitalize()} F1": {cell: _score(runs, split) for cell, runs in latest_runs(record, split).items()}
         for split in ("test", "dev")
     }
+    tables["Test recall on nested entities"] = {
+        cell: f"{mean(run['test']['nested_recall'] for run in runs):.2f}"
+        for cell, runs in latest_runs(record, "test").items()
+        if "nested_recall" in runs[0]["test"]
+    }
     tables[f"Minutes to {BASELINE}'s best dev F1 (share of its own)"] = _times(latest_runs(record, "dev"))
     return "\n\n".join(_grid(heading, cells) for heading, cells in tables.items() if cells)
 

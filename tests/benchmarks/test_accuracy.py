@@ -10,11 +10,13 @@ from safetensors.torch import load_file
 from benchmarks import students
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
-from benchmarks.accuracy.runs import read_plan, read_record
+from benchmarks.accuracy.runs import Run, Workshop, read_plan, read_record, read_scores
 from benchmarks.accuracy.tables import BASELINE, render
-from benchmarks.circumstances import ROOT
+from benchmarks.circumstances import ROOT, circumstances
 from benchmarks.pages import END, START
+from zonek import load_model
 from zonek.cli import train
+from zonek.errors import InputError
 
 
 def write_columns(path, examples):
@@ -40,6 +42,9 @@ def folder(encoder, examples, tmp_path_factory):
         "ours": {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 2, "use_jieba": False}, "test": True},
         BASELINE: {"corpora": {"youku": [1]}, "flags": quick | {"num_train_epochs": 12}, "baseline": True},
     }
+    plan["ours"]["gazetteers"] = "*.dic"
+    for name, word in {"cities": "青岛", "firms": "星澜社"}.items():
+        (folder / f"{name}.dic").write_text(word, "utf-8")
     (folder / "page").write_text(f"Before\n{START}old{END}\nAfter\n")
     flags = [f"--{name}={folder / name}" for name in ("plan", "record", "page", "keep")]
     for is_chosen in (False, True, True):
@@ -59,13 +64,35 @@ def test_runs_are_recorded_once_and_score_test_only_when_asked(folder):
     assert (folder / "page").read_text() == f"Before\n{START}\n{render(record)}\n{END}\nAfter\n"
 
 
+def test_gazetteers_reach_the_model_and_the_record(folder):
+    assert read_record(folder / "record")[0]["gazetteers"] == "*.dic"
+    assert {"cities", "firms"} <= set(load_model(folder / "keep/ours/youku/1").processor.lexicon.tags)
+
+
+def test_a_run_is_not_made_without_its_gazetteers(folder, encoder, tmp_path):
+    for data_dir in (None, folder):
+        with pytest.raises(InputError, match=r"--data_dir that holds dics/\*"):
+            Workshop(encoder, data_dir, tmp_path).make(Run("a", "youku", 1, gazetteers="dics/*"))
+
+
+def test_recall_on_nested_entities_reaches_the_table(tmp_path):
+    results = {f"predict_{name}": 0.5 for name in ("precision", "recall", "f1")} | {"predict_nested_recall": 0.25}
+    (tmp_path / "all_results.json").write_text(json.dumps(results))
+    entry = {"name": "a", "corpus": "cmedqaner", "seed": 1, "flags": {}, "seconds": 60} | read_scores(tmp_path)
+    assert render([entry]).endswith("| Test recall on nested entities | cmedqaner |\n| --- | --- |\n| a | 25.00 |")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 def test_the_kept_models_are_exported_scored_and_plotted(folder, encoder, tmp_path):
     (tmp_path / "page").write_text(f"{START}{END}")
+    other = {"results": {students.PEER: {"median": 1000, "dev": 50}}} | circumstances()
+    (tmp_path / "record").write_text(json.dumps({"weibo": other}))
     paths = {"data_dir": folder, "keep": folder / "keep", "runs": folder / "record", "encoder": encoder}
     paths |= {"record": tmp_path / "record", "page": tmp_path / "page"}
     students.main([*(f"--{name}={path}" for name, path in paths.items()), "--corpus=youku", "--rounds=1"])
-    results = json.loads((tmp_path / "record").read_text())["results"]
+    record = json.loads((tmp_path / "record").read_text())
+    assert record["weibo"] == other and "| weibo | " in (tmp_path / "page").read_text()
+    results = record["youku"]["results"]
     assert [name for name in results if "int8" in results[name]] == ["ours", "small"]
     assert results["small"]["int8"] == pytest.approx(results["small"]["dev"], abs=10)
     assert "| small | " in (tmp_path / "page").read_text() and "small, int8" in (tmp_path / "page.svg").read_text()
