@@ -44,7 +44,22 @@ def measure(setting: Setting, corpus: str, runs: dict[str, Entry]) -> Result:
         contenders[name] = partial(time_calls, partial(open_export, folder), whole)
         results[name] = _recorded(runs[name]) | {"int8": alone(_f1, folder, setting.examples(corpus, "validation"))}
     speeds = take_turns(contenders, [corpus], setting.rounds)[corpus]
-    return {name: results[name] | speeds[name] for name in contenders}
+    for name, speed in speeds.items():
+        results[name] |= speed | {"ratio": round(speed["median"] / speeds[PEER]["median"], 2)}
+    return results
+
+
+def update(earlier: Record | None, runs: dict[str, Entry], results: Result) -> Record:
+    """A model that is no longer kept keeps its row, unless the machine has changed or it has been trained again."""
+    now = circumstances()
+    commit, rows = now.pop("commit"), {}
+    if earlier and now.items() <= earlier.items():
+        rows = {
+            name: row
+            for name, row in earlier["results"].items()
+            if name in results or (name in runs and row["dev"] == runs[name]["dev"]["f1"])
+        }
+    return now | {"results": rows | {name: result | {"commit": commit} for name, result in results.items()}}
 
 
 def _recorded(run: Entry) -> Result:
@@ -66,7 +81,7 @@ def _table(corpus: str, results: Result) -> str:
     rows = [
         (
             name,
-            f"{result['median']:,.0f} ({result['median'] / results[PEER]['median']:.2f}x)",
+            f"{result['median']:,.0f} ({result['ratio']:.2f}x)",
             *(f"{result[score]:.2f}" if score in result else "" for score in ("int8", "dev", "test")),
         )
         for name, result in results.items()
@@ -113,7 +128,7 @@ def main(argv: Sequence[str]) -> None:
     with TemporaryDirectory() as work:
         results = measure(Setting(args.encoder, args.data_dir, Path(work), args.rounds, 1, kept), args.corpus, runs)
     record = json.loads(args.record.read_text()) if args.record.exists() else {}
-    record[args.corpus] = circumstances() | {"results": results}
+    record[args.corpus] = update(record.get(args.corpus), runs, results)
     args.record.write_text(json.dumps(record, indent=1) + "\n")
     fill_page(args.page, render(record))
     plot(record, args.page.with_suffix(".svg"))

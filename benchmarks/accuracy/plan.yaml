@@ -34,7 +34,7 @@ student of 2 layers:
   test: true
 student of 6 layers:
   corpora: {ecommerce: [42]}
-  teacher: global_pointer
+  teacher: global_pointer for 2 epochs
   flags: {num_hidden_layers: 6}
   test: true
 student of 5 narrow layers:
