@@ -76,3 +76,6 @@ lexicon_gat without GAT or SSCNN:
 global_pointer with gazetteers:
   corpora: {ecommerce: [42]}
   gazetteers: ecommerce/dics/*.dic
+global_pointer with smoothing and averaging:
+  corpora: {ecommerce: [42], weibo: [42]}
+  flags: {boundary_smoothing: 0.1, weight_averaging: 0.25}

@@ -33,6 +33,7 @@ class ZonekTrainingArguments(TrainingArguments):
     head_learning_rate: float | None = setting(None, f"The rate of all above the encoder. Default: {HEAD_RATE}.")
     crf_learning_rate: float = setting(3e-2, "The rate of the CRF's transitions.")
     fgm_epsilon: float = setting(0.0, "Adversarial training (FGM) moves each sentence's embedding this far. 0 is off.")
+    weight_averaging: float = setting(0.0, "Average the weights over about this share of the steps so far. 0 is off.")
     freeze_encoder: bool = setting(False, "Train only what is above the encoder.")
     adamax: bool = setting(False, "Optimise with Adamax instead of --optim.")
     epoch_lr_decay: float | None = setting(None, "Multiply the rates by this each epoch, instead of the scheduler.")
@@ -121,8 +122,9 @@ class ZonekTrainingArguments(TrainingArguments):
             raise InputError(f"--metric_for_best_model is one of {', '.join(SELECTION_METRICS)}.")
         if self.hub_strategy not in ("end", "every_save"):
             raise InputError("--hub_strategy is end or every_save: the others would push pickled optimiser state.")
-        if not 0 <= self.validation_fraction < 1:
-            raise InputError(f"--validation_fraction is from 0 to below 1, not {self.validation_fraction}.")
+        for name in ("validation_fraction", "weight_averaging"):
+            if not 0 <= getattr(self, name) < 1:
+                raise InputError(f"--{name} is from 0 to below 1, not {getattr(self, name)}.")
         if self.label_smoothing_factor:
             raise InputError("--label_smoothing_factor is for softmax heads. GlobalPointer has --boundary_smoothing.")
         if self.neftune_noise_alpha is not None:

@@ -25,6 +25,7 @@ HYPERPARAMETERS = (
     "adamax",
     "freeze_encoder",
     "fgm_epsilon",
+    "weight_averaging",
     "mixed_precision",
     "seed",
 )

@@ -22,6 +22,7 @@ from zonek.model.model_card import MEASURES, write_model_card
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.training.adversarial import FastGradient
 from zonek.training.arguments import ZonekTrainingArguments, default_epochs
+from zonek.training.averaging import WeightAverage
 from zonek.training.batches import ZonekCollator, encode_rows, hold_out_rows, read_rows, split_batch
 from zonek.training.checkpoints import staged, starting_point
 from zonek.training.distillation import Teacher
@@ -86,6 +87,8 @@ class ZonekTrainer(Trainer):
             freeze_encoder(model)
         collator = data_collator or ZonekCollator(model.processor)
         super().__init__(model, args, collator, train_dataset, eval_dataset, model.processor, **options)
+        if args.weight_averaging:
+            self.add_callback(WeightAverage(args.weight_averaging))
         self._share_of_batch = 1.0
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> Any:  # type: ignore[override]
