@@ -36,19 +36,26 @@ def latest_runs(record: Sequence[Entry], split: str) -> dict[Cell, list[Entry]]:
 
 
 def _score(runs: Sequence[Entry], split: str) -> str:
-    scores, minutes = [run[split]["f1"] for run in runs], mean(run["seconds"] for run in runs) / 60
+    scores = [run[split]["f1"] for run in runs]
     spread = f" ± {stdev(scores):.2f}, {len(runs)} seeds" if len(runs) > 1 else ""
-    return f"{mean(scores):.2f}{spread} ({minutes:.0f} min)"
+    return f"{mean(scores):.2f}{spread} ({runs[0]['seconds'] / 60:.0f}{_mark(runs[0])} min)"
+
+
+def _mark(run: Entry) -> str:
+    """Marks a time on a processor with bf16 instructions, which is several times as fast as one without."""
+    return "†" * any(name.endswith("bf16") for name in run["hardware"]["instructions"])
 
 
 def _times(runs: Mapping[Cell, Sequence[Entry]]) -> dict[Cell, str]:
-    """Of each cell's first seed. A student is left out, as its time lacks its teacher's."""
+    """Of each cell's first seed, against the baseline on its hardware. A student's time would lack its teacher's."""
     cells = {}
     for (name, corpus), (run, *_) in runs.items():
-        baseline = runs.get((BASELINE, corpus), [None])[0]
-        if baseline and run["hardware"] == baseline["hardware"] and "teacher" not in run:
+        baseline = next(
+            (each for each in runs.get((BASELINE, corpus), []) if each["hardware"] == run["hardware"]), None
+        )
+        if baseline and name != BASELINE and "teacher" not in run:
             ours, theirs = (_minutes_to(max(baseline["dev_f1_by_epoch"]), each) for each in (run, baseline))
-            cells[name, corpus] = f"{ours:.0f} ({ours / theirs:.2f})" if ours and theirs else "never"
+            cells[name, corpus] = f"{ours:.0f}{_mark(run)} ({ours / theirs:.2f})" if ours and theirs else "never"
     return cells
 
 

@@ -18,6 +18,8 @@ from zonek import load_model
 from zonek.cli import train
 from zonek.errors import InputError
 
+FP32, BF16 = ({"hardware": {"instructions": names}} for names in ([], ["avx512_bf16"]))
+
 
 def write_columns(path, examples):
     lines = []
@@ -78,7 +80,7 @@ def test_a_run_is_not_made_without_its_gazetteers(folder, encoder, tmp_path):
 def test_recall_on_nested_entities_reaches_the_table(tmp_path):
     results = {f"predict_{name}": 0.5 for name in ("precision", "recall", "f1")} | {"predict_nested_recall": 0.25}
     (tmp_path / "all_results.json").write_text(json.dumps(results))
-    entry = {"name": "a", "corpus": "cmedqaner", "seed": 1, "flags": {}, "seconds": 60} | read_scores(tmp_path)
+    entry = {"name": "a", "corpus": "cmedqaner", "seed": 1, "flags": {}, "seconds": 60} | FP32 | read_scores(tmp_path)
     assert render([entry]).endswith("| Test recall on nested entities | cmedqaner |\n| --- | --- |\n| a | 25.00 |")
 
 
@@ -146,7 +148,7 @@ def test_the_baseline_decodes_only_valid_tags(encoder, build):
 )
 def test_a_cell_is_the_mean_over_seeds_of_the_latest_runs(seeds, cell):
     record = [
-        {"name": "a", "corpus": "weibo", "seed": seed, "flags": {}, "dev": {"f1": f1}, "seconds": 120}
+        {"name": "a", "corpus": "weibo", "seed": seed, "flags": {}, "dev": {"f1": f1}, "seconds": 120} | FP32
         for seed, f1 in zip(seeds, (70, 72), strict=True)
     ]
     assert render(record) == f"| Dev F1 | weibo |\n| --- | --- |\n| a | {cell} |"
@@ -156,9 +158,17 @@ def test_time_to_accuracy_counts_the_epochs_up_to_the_baselines_best():
     runs = {BASELINE: ([70, 80, 79, 78], 2400), "quick": ([79, 80.5, 81], 540), "weak": ([70], 60)}
     record = [
         {"name": name, "corpus": "weibo", "seed": 1, "flags": {}, "dev": {"f1": max(scores)}}
-        | {"dev_f1_by_epoch": scores, "seconds": seconds, "hardware": {}}
+        | {"dev_f1_by_epoch": scores, "seconds": seconds}
+        | FP32
         for name, (scores, seconds) in runs.items()
     ]
-    elsewhere = record[1] | {"name": "elsewhere", "hardware": {"gpu": "one"}}
-    *_, table = render([*record, elsewhere, record[1] | {"name": "student", "teacher": "quick"}]).split("\n\n")
-    assert table.splitlines()[2:] == [f"| {BASELINE} | 20 (1.00) |", "| quick | 6 (0.30) |", "| weak | never |"]
+    record += [record[1] | {"name": "elsewhere"} | BF16, record[1] | {"name": "student", "teacher": "quick"}]
+
+    def rows(record):
+        return render(record).split("\n\n")[-1].splitlines()[2:]
+
+    assert rows(record) == ["| quick | 6 (0.30) |", "| weak | never |"]
+    assert rows([*record, record[0] | {"seed": 2, "seconds": 1200} | BF16]) == [
+        *rows(record),
+        "| elsewhere | 6† (0.60) |",
+    ]
