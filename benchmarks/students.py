@@ -1,4 +1,4 @@
-"""F1 against speed for the models that the accuracy benchmark has kept, in int8, beside plain BERT."""
+"""F1 against speed for the models that the accuracy benchmark has scored on test, in int8, beside plain BERT."""
 
 import argparse
 import json
@@ -15,7 +15,7 @@ from benchmarks.accuracy.runs import Entry, Run, Workshop, read_record
 from benchmarks.accuracy.tables import BASELINE, latest_runs
 from benchmarks.circumstances import ROOT, circumstances
 from benchmarks.pages import fill_page, table
-from benchmarks.speed.building import export_folder, peer_folder
+from benchmarks.speed.building import export_folder, peer_folder, stand_in
 from benchmarks.speed.peers import runtime_peer, stock_pipeline, tuned_pipeline
 from benchmarks.speed.prediction import CHARACTERS, STOCK_STEP, open_export, time_calls
 from benchmarks.speed.setting import Setting, thinned
@@ -25,12 +25,13 @@ from zonek.cli import plain_errors
 from zonek.data import Example
 from zonek.errors import InputError
 from zonek.evaluation import score_spans
-from zonek.training.creation import DEFAULT_ENCODER
+from zonek.training.creation import DEFAULT_ENCODER, model_settings
 
 PEER = f"{BASELINE}, int8"
 
 
 def measure(setting: Setting, corpus: str, runs: dict[str, Entry]) -> Result:
+    """Of each run. Speed depends on a model's sizes, so one that is no longer kept is timed by a stand-in."""
     peer, sample = peer_folder(setting, corpus, with_graphs=True), setting.sample(corpus, "validation", CHARACTERS)
     whole, for_stock = ({corpus: [[x["text"] for x in thinned(sample, step)]]} for step in (1, STOCK_STEP))
     contenders: dict[str, Contender] = {
@@ -39,31 +40,36 @@ def measure(setting: Setting, corpus: str, runs: dict[str, Entry]) -> Result:
         PEER: partial(time_calls, partial(runtime_peer, peer, "int8"), whole),
     }
     results = {name: _recorded(runs[BASELINE]) for name in contenders}
-    for name in setting.trained:
+    for name, run in runs.items():
+        if name == BASELINE:
+            continue
+        is_kept = name in setting.trained
+        if not is_kept:
+            setting.trained[name] = stand_in(setting, name, corpus, _shape(run["settings"]))
         folder = export_folder(setting, name, "int8")
         contenders[name] = partial(time_calls, partial(open_export, folder), whole)
-        results[name] = _recorded(runs[name]) | {"int8": alone(_f1, folder, setting.examples(corpus, "validation"))}
+        results[name] = _recorded(run) | {"stand_in": not is_kept}
+        if is_kept:
+            results[name]["int8"] = alone(_f1, folder, setting.examples(corpus, "validation"))
     speeds = take_turns(contenders, [corpus], setting.rounds)[corpus]
-    for name, speed in speeds.items():
-        results[name] |= speed | {"ratio": round(speed["median"] / speeds[PEER]["median"], 2)}
-    return results
+    return {name: result | speeds[name] for name, result in results.items()}
 
 
-def update(earlier: Record | None, runs: dict[str, Entry], results: Result) -> Record:
-    """A model that is no longer kept keeps its row, unless the machine has changed or it has been trained again."""
-    now = circumstances()
-    commit, rows = now.pop("commit"), {}
-    if earlier and now.items() <= earlier.items():
-        rows = {
-            name: row
-            for name, row in earlier["results"].items()
-            if name in results or (name in runs and row["dev"] == runs[name]["dev"]["f1"])
-        }
-    return now | {"results": rows | {name: result | {"commit": commit} for name, result in results.items()}}
+def with_earlier_f1(results: Result, earlier: Result) -> Result:
+    """A deleted model's F1 in int8 still holds, unless it has been trained again."""
+    return {
+        name: earlier[name] | result if earlier.get(name, {}).get("dev") == result["dev"] else result
+        for name, result in results.items()
+    }
+
+
+def _shape(settings: Entry) -> Entry:
+    known = ("architecture", *model_settings(settings["architecture"]))
+    return {name: value for name, value in settings.items() if name in known}
 
 
 def _recorded(run: Entry) -> Result:
-    return {split: run[split]["f1"] for split in ("dev", "test") if split in run}
+    return {split: run[split]["f1"] for split in ("dev", "test")}
 
 
 def _f1(folder: Path, examples: list[Example]) -> float:
@@ -78,10 +84,11 @@ def render(record: Record) -> str:
 
 
 def _table(corpus: str, results: Result) -> str:
+    peer = results[PEER]["median"]
     rows = [
         (
             name,
-            f"{result['median']:,.0f} ({result['ratio']:.2f}x)",
+            f"{result['median']:,.0f} ({result['median'] / peer:.2f}x){'*' * result.get('stand_in', False)}",
             *(f"{result[score]:.2f}" if score in result else "" for score in ("int8", "dev", "test")),
         )
         for name, result in results.items()
@@ -96,9 +103,10 @@ def plot(record: Record, path: Path) -> None:
     figure = Figure(figsize=(8, 4.5), layout="constrained")
     axes = figure.subplots()
     for name, result in sorted(results.items(), key=lambda item: item[1]["median"]):
-        is_ours = "int8" in result
-        speed, f1 = result["median"], result["int8" if is_ours else "dev"]
-        axes.plot(speed, f1, "o" if is_ours else "x", markersize=8, label=name + ", int8" * is_ours)
+        is_ours = not name.startswith(BASELINE)
+        axes.plot(
+            result["median"], result["dev"], "o" if is_ours else "x", markersize=8, label=name + ", int8" * is_ours
+        )
     axes.axhline(results[PEER]["dev"], color="grey", linestyle=":", zorder=0)
     axes.set(xlabel="Characters a second", ylabel=f"Dev F1 on {corpus}", xlim=(0, None))
     figure.legend(loc="outside right upper", frameon=False)
@@ -117,18 +125,19 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args(argv)
-    cells = latest_runs(read_record(args.runs), "dev")
+    cells = latest_runs(read_record(args.runs), "test")
     runs = {name: seeds[0] for (name, corpus), seeds in cells.items() if corpus == args.corpus}
     workshop = Workshop(args.encoder, args.data_dir, args.keep)
     kept = {
         name: args.keep / Run.of(entry).title for name, entry in runs.items() if workshop.holds(Run.of(entry), entry)
     }
-    if BASELINE not in runs or not kept:
-        raise InputError(f"Train the models first: python -m benchmarks.accuracy --again --only /{args.corpus}/")
+    if BASELINE not in runs:
+        raise InputError(f"Train the models first: python -m benchmarks.accuracy --only /{args.corpus}/")
     with TemporaryDirectory() as work:
         results = measure(Setting(args.encoder, args.data_dir, Path(work), args.rounds, 1, kept), args.corpus, runs)
     record = json.loads(args.record.read_text()) if args.record.exists() else {}
-    record[args.corpus] = update(record.get(args.corpus), runs, results)
+    results = with_earlier_f1(results, record.get(args.corpus, {}).get("results", {}))
+    record[args.corpus] = circumstances() | {"results": results}
     args.record.write_text(json.dumps(record, indent=1) + "\n")
     fill_page(args.page, render(record))
     plot(record, args.page.with_suffix(".svg"))

@@ -34,11 +34,11 @@ student of 2 layers:
   test: true
 student of 6 layers:
   corpora: {ecommerce: [42]}
-  teacher: global_pointer for 2 epochs
+  teacher: global_pointer with smoothing and averaging
   flags: {num_hidden_layers: 6}
   test: true
 student of 5 narrow layers:
-  corpora: {ecommerce: [42], weibo: [42], resume: [42], youku: [42]}
+  corpora: {ecommerce: [42], weibo: [42], youku: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 5, intermediate_size: 1280}
   test: true
@@ -46,9 +46,18 @@ student of 7 narrow layers:
   corpora: {weibo: [42]}
   teacher: global_pointer
   flags: {num_hidden_layers: 7, intermediate_size: 1280}
-global_pointer for 2 epochs:
+student of 5 narrow layers with averaging:
   corpora: {ecommerce: [42]}
-  flags: {num_train_epochs: 2}
+  teacher: global_pointer with smoothing and averaging
+  flags: {num_hidden_layers: 5, intermediate_size: 1280, weight_averaging: 0.25}
+global_pointer for 3 epochs with averaging:
+  corpora: {resume: [42]}
+  flags: {num_train_epochs: 3, weight_averaging: 0.25}
+student of 7 narrow layers with averaging:
+  corpora: {resume: [42]}
+  teacher: global_pointer for 3 epochs with averaging
+  flags: {num_hidden_layers: 7, intermediate_size: 1280, weight_averaging: 0.25}
+  test: true
 global_pointer for 1 epoch:
   corpora: {msra: [42]}
   flags: {num_train_epochs: 1}

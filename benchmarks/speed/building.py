@@ -26,10 +26,13 @@ def peer_folder(setting: Setting, corpus: str = "weibo", *, with_graphs: bool = 
 
 
 def model_folder(setting: Setting, architecture: str) -> Path:
-    if architecture in setting.trained:
-        return setting.trained[architecture]
-    folder = setting.work / architecture
-    _once(folder, _write_stand_in, setting.encoder, architecture, setting.examples("weibo", "train"), folder)
+    return setting.trained.get(architecture) or stand_in(setting, architecture, "weibo", {"architecture": architecture})
+
+
+def stand_in(setting: Setting, name: str, corpus: str, shape: dict[str, Any]) -> Path:
+    """A model that does the work of a trained one. `shape` is for `create_model`."""
+    folder = setting.work / name
+    _once(folder, _write_stand_in, setting.encoder, shape, setting.examples(corpus, "train"), folder)
     return folder
 
 
@@ -45,10 +48,10 @@ def _once(path: Path, write: Callable[..., None], *arguments: Any) -> None:
         alone(write, *arguments)
 
 
-def _write_stand_in(encoder: str, architecture: str, examples: list[Example], folder: Path) -> None:
+def _write_stand_in(encoder: str, shape: dict[str, Any], examples: list[Example], folder: Path) -> None:
     """A few steps on the head. A new one takes half of all spans for entities, and decoding those is not typical."""
     prepare_process()
-    model, processor = create_model(examples, encoder, architecture=architecture)
+    model, processor = create_model(examples, encoder, **shape)
     rows = encode_rows(examples[:64], processor)
     quiet: dict[str, Any] = {
         "eval_strategy": "no",

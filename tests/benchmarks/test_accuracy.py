@@ -85,34 +85,33 @@ def test_recall_on_nested_entities_reaches_the_table(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
-def test_the_kept_models_are_exported_scored_and_plotted(folder, encoder, tmp_path):
+def test_models_are_timed_and_plotted_whether_kept_or_not(folder, encoder, tmp_path):
+    ours, _, plain, small = read_record(folder / "record")
+    lost = small | {"name": "lost", "settings": small["settings"] | {"num_hidden_layers": 1}}
+    runs = [ours, plain | {"test": plain["dev"]}, small, lost]
+    del ours["test"]
+    (tmp_path / "runs").write_text("".join(json.dumps(run) + "\n" for run in runs))
     (tmp_path / "page").write_text(f"{START}{END}")
-    other = {"results": {students.PEER: {"median": 1000, "ratio": 1, "dev": 50}}} | circumstances()
+    other = {"results": {students.PEER: {"median": 1000, "dev": 50}}} | circumstances()
     (tmp_path / "record").write_text(json.dumps({"weibo": other}))
-    paths = {"data_dir": folder, "keep": folder / "keep", "runs": folder / "record", "encoder": encoder}
-    paths |= {"record": tmp_path / "record", "page": tmp_path / "page"}
+    paths = {"data_dir": folder, "keep": folder / "keep", "encoder": encoder}
+    paths |= {name: tmp_path / name for name in ("runs", "record", "page")}
     students.main([*(f"--{name}={path}" for name, path in paths.items()), "--corpus=youku", "--rounds=1"])
-    record = json.loads((tmp_path / "record").read_text())
-    assert record["weibo"] == other and "| weibo | " in (tmp_path / "page").read_text()
+    record, page = json.loads((tmp_path / "record").read_text()), (tmp_path / "page").read_text()
+    assert record["weibo"] == other and "| weibo | " in page
     results = record["youku"]["results"]
-    assert [name for name in results if "int8" in results[name]] == ["ours", "small"]
-    peer = results[students.PEER]["median"]
-    assert results["small"]["ratio"] == pytest.approx(results["small"]["median"] / peer, abs=0.005)
+    assert list(results)[2:] == [students.PEER, "small", "lost"] and "int8" not in results["lost"]
     assert results["small"]["int8"] == pytest.approx(results["small"]["dev"], abs=10)
-    assert "| small | " in (tmp_path / "page").read_text() and "small, int8" in (tmp_path / "page.svg").read_text()
+    for name, mark in (("small", ""), ("lost", "*")):
+        speed, peer = results[name]["median"], results[students.PEER]["median"]
+        assert f"| {name} | {speed:,.0f} ({speed / peer:.2f}x){mark} |" in page
+        assert f"{name}, int8" in (tmp_path / "page.svg").read_text()
 
 
-def test_a_row_outlives_its_model_but_not_its_run_or_machine():
-    runs = {name: {"dev": {"f1": 80}} for name in ("deleted", "kept")}
-    earlier = students.update(None, runs, {name: {"dev": 80, "ratio": 2} for name in runs})
-
-    def ratios(earlier, runs):
-        rows = students.update(earlier, runs, {"kept": {"dev": 80, "ratio": 3}})["results"]
-        return {name: row["ratio"] for name, row in rows.items()}
-
-    assert ratios(earlier, runs) == {"deleted": 2, "kept": 3}
-    assert ratios(earlier, runs | {"deleted": {"dev": {"f1": 81}}}) == {"kept": 3}
-    assert ratios(earlier | {"hardware": {"cpu": "another"}}, runs) == {"kept": 3}
+def test_an_f1_in_int8_outlives_its_model_but_not_its_run():
+    earlier = {name: {"dev": 80, "int8": 79, "median": 1} for name in ("deleted", "trained again")}
+    now = {"deleted": {"dev": 80, "median": 2}, "trained again": {"dev": 81, "median": 2}}
+    assert students.with_earlier_f1(now, earlier) == now | {"deleted": {"dev": 80, "int8": 79, "median": 2}}
 
 
 def test_the_plan_is_valid_and_the_pages_show_the_records():
