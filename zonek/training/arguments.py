@@ -33,7 +33,7 @@ class ZonekTrainingArguments(TrainingArguments):
     head_learning_rate: float | None = setting(None, f"The rate of all above the encoder. Default: {HEAD_RATE}.")
     crf_learning_rate: float = setting(3e-2, "The rate of the CRF's transitions.")
     fgm_epsilon: float = setting(0.0, "Adversarial training (FGM) moves each sentence's embedding this far. 0 is off.")
-    weight_averaging: float = setting(0.0, "Average the weights over about this share of the steps so far. 0 is off.")
+    weight_averaging: float | None = setting(None, "Average the weights over about this share of the steps so far.")
     freeze_encoder: bool = setting(False, "Train only what is above the encoder.")
     adamax: bool = setting(False, "Optimise with Adamax instead of --optim.")
     epoch_lr_decay: float | None = setting(None, "Multiply the rates by this each epoch, instead of the scheduler.")
@@ -123,7 +123,7 @@ class ZonekTrainingArguments(TrainingArguments):
         if self.hub_strategy not in ("end", "every_save"):
             raise InputError("--hub_strategy is end or every_save: the others would push pickled optimiser state.")
         for name in ("validation_fraction", "weight_averaging"):
-            if not 0 <= getattr(self, name) < 1:
+            if not 0 <= (getattr(self, name) or 0) < 1:
                 raise InputError(f"--{name} is from 0 to below 1, not {getattr(self, name)}.")
         if self.label_smoothing_factor:
             raise InputError("--label_smoothing_factor is for softmax heads. GlobalPointer has --boundary_smoothing.")
