@@ -108,7 +108,7 @@ def plot(record: Record, path: Path) -> None:
             result["median"], result["dev"], "o" if is_ours else "x", markersize=8, label=name + ", int8" * is_ours
         )
     axes.axhline(results[PEER]["dev"], color="grey", linestyle=":", zorder=0)
-    axes.set(xlabel="Characters a second", ylabel=f"Dev F1 on {corpus}", xlim=(0, None))
+    axes.set(xlabel="Characters a second", ylabel=f"Dev F1 on {corpus}, as trained", xlim=(0, None))
     figure.legend(loc="outside right upper", frameon=False)
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "zonek"}):  # the same figures give the same small file
         figure.savefig(path, metadata={"Date": None})

@@ -46,7 +46,10 @@ def main(argv: Sequence[str]) -> None:
 
     for title, run in plan.items():
         if re.search(args.only, title) and (args.again or not any(map(run.is_done_by, read_record(args.record)))):
-            make(run)
+            if run.gazetteers and not args.data_dir:
+                print(f"{title} is left out: its gazetteers need --data_dir.", file=sys.stderr)
+            else:
+                make(run)
     tables = render(read_record(args.record))
     fill_page(args.page, tables)  # also when there was nothing to run
     print(tables)

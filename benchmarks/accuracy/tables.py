@@ -1,4 +1,4 @@
-"""The record as Markdown. A run that was repeated counts once, as its latest, and a cell has one set of flags."""
+"""The record as Markdown. A run that was repeated counts once, as its latest, and a cell has one recipe."""
 
 from collections.abc import Mapping, Sequence
 from statistics import mean, stdev
@@ -30,9 +30,13 @@ def latest_runs(record: Sequence[Entry], split: str) -> dict[Cell, list[Entry]]:
     for entry in record:
         if split in entry:
             cell = entry["name"], entry["corpus"]
-            alike = {seed: run for seed, run in by_seed.get(cell, {}).items() if run["flags"] == entry["flags"]}
+            alike = {seed: run for seed, run in by_seed.get(cell, {}).items() if _recipe(run) == _recipe(entry)}
             by_seed[cell] = alike | {entry["seed"]: entry}
     return {cell: list(runs.values()) for cell, runs in by_seed.items()}
+
+
+def _recipe(run: Entry) -> list:
+    return [run.get(key) for key in ("flags", "teacher", "gazetteers")]
 
 
 def _score(runs: Sequence[Entry], split: str) -> str:
@@ -54,8 +58,11 @@ def _times(runs: Mapping[Cell, Sequence[Entry]]) -> dict[Cell, str]:
             (each for each in runs.get((BASELINE, corpus), []) if each["hardware"] == run["hardware"]), None
         )
         if baseline and name != BASELINE and "teacher" not in run:
-            ours, theirs = (_minutes_to(max(baseline["dev_f1_by_epoch"]), each) for each in (run, baseline))
-            cells[name, corpus] = f"{ours:.0f}{_mark(run)} ({ours / theirs:.2f})" if ours and theirs else "never"
+            goal = max(baseline["dev_f1_by_epoch"])
+            ours, theirs = (_minutes_to(goal, each) for each in (run, baseline))
+            cells[name, corpus] = (
+                f"{ours:.0f}{_mark(run)} ({ours / theirs:.2f}) to {goal:.2f}" if ours and theirs else "never"
+            )
     return cells
 
 

@@ -1,5 +1,6 @@
 import json
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -77,6 +78,12 @@ def test_a_run_is_not_made_without_its_gazetteers(folder, encoder, tmp_path):
             Workshop(encoder, data_dir, tmp_path).make(Run("a", "youku", 1, gazetteers="dics/*"))
 
 
+def test_without_a_data_dir_the_run_with_gazetteers_is_left_out(folder, tmp_path, capsys):
+    (tmp_path / "page").write_text(f"{START}{END}")
+    command.main([f"--plan={folder / 'plan'}", "--only=ours", *(f"--{n}={tmp_path / n}" for n in ("record", "page"))])
+    assert "ours/youku/1 is left out" in capsys.readouterr().err and not read_record(tmp_path / "record")
+
+
 def test_recall_on_nested_entities_reaches_the_table(tmp_path):
     results = {f"predict_{name}": 0.5 for name in ("precision", "recall", "f1")} | {"predict_nested_recall": 0.25}
     (tmp_path / "all_results.json").write_text(json.dumps(results))
@@ -85,7 +92,7 @@ def test_recall_on_nested_entities_reaches_the_table(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
-def test_models_are_timed_and_plotted_whether_kept_or_not(folder, encoder, tmp_path):
+def test_models_are_timed_and_plotted_whether_kept_or_not(folder, encoder, tmp_path, monkeypatch):
     ours, _, plain, small = read_record(folder / "record")
     lost = small | {"name": "lost", "settings": small["settings"] | {"num_hidden_layers": 1}}
     runs = [ours, plain | {"test": plain["dev"]}, small, lost]
@@ -96,11 +103,13 @@ def test_models_are_timed_and_plotted_whether_kept_or_not(folder, encoder, tmp_p
     (tmp_path / "record").write_text(json.dumps({"weibo": other}))
     paths = {"data_dir": folder, "keep": folder / "keep", "encoder": encoder}
     paths |= {name: tmp_path / name for name in ("runs", "record", "page")}
+    monkeypatch.setattr(students, "TemporaryDirectory", lambda: nullcontext(tmp_path))
     students.main([*(f"--{name}={path}" for name, path in paths.items()), "--corpus=youku", "--rounds=1"])
     record, page = json.loads((tmp_path / "record").read_text()), (tmp_path / "page").read_text()
     assert record["weibo"] == other and "| weibo | " in page
     results = record["youku"]["results"]
     assert list(results)[2:] == [students.PEER, "small", "lost"] and "int8" not in results["lost"]
+    assert load_model(tmp_path / "lost").config.num_hidden_layers == 1
     assert results["small"]["int8"] == pytest.approx(results["small"]["dev"], abs=10)
     for name, mark in (("small", ""), ("lost", "*")):
         speed, peer = results[name]["median"], results[students.PEER]["median"]
@@ -166,8 +175,8 @@ def test_time_to_accuracy_counts_the_epochs_up_to_the_baselines_best():
     def rows(record):
         return render(record).split("\n\n")[-1].splitlines()[2:]
 
-    assert rows(record) == ["| quick | 6 (0.30) |", "| weak | never |"]
+    assert rows(record) == ["| quick | 6 (0.30) to 80.00 |", "| weak | never |"]
     assert rows([*record, record[0] | {"seed": 2, "seconds": 1200} | BF16]) == [
         *rows(record),
-        "| elsewhere | 6† (0.60) |",
+        "| elsewhere | 6† (0.60) to 80.00 |",
     ]

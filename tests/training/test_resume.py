@@ -17,8 +17,7 @@ class Killed(BaseException):
 @pytest.fixture(scope="module")
 def command(train_flags):
     def command(folder, **flags):
-        usual = {"max_train_samples": 48, "num_train_epochs": 2, "save_steps": 2}
-        usual |= {"fgm_epsilon": 0.5, "weight_averaging": 0.5}
+        usual = {"max_train_samples": 48, "num_train_epochs": 2, "save_steps": 2, "fgm_epsilon": 0.5}
         return ["train", *train_flags("lexicon_gat", folder, **usual | flags)]
 
     return command

@@ -22,7 +22,7 @@ from zonek.model.model_card import MEASURES, write_model_card
 from zonek.model.pipeline_zonek import ZonekPipeline
 from zonek.training.adversarial import FastGradient
 from zonek.training.arguments import ZonekTrainingArguments, default_epochs
-from zonek.training.averaging import WeightAverage
+from zonek.training.averaging import WeightAverage, use_average
 from zonek.training.batches import ZonekCollator, encode_rows, hold_out_rows, read_rows, split_batch
 from zonek.training.checkpoints import staged, starting_point
 from zonek.training.distillation import Teacher
@@ -87,8 +87,7 @@ class ZonekTrainer(Trainer):
             freeze_encoder(model)
         collator = data_collator or ZonekCollator(model.processor)
         super().__init__(model, args, collator, train_dataset, eval_dataset, model.processor, **options)
-        if args.weight_averaging:
-            self.add_callback(WeightAverage(args.weight_averaging))
+        self.add_callback(WeightAverage)
         self._share_of_batch = 1.0
 
     def train(self, resume_from_checkpoint: str | bool | None = None, **options: Any) -> Any:  # type: ignore[override]
@@ -152,6 +151,11 @@ class ZonekTrainer(Trainer):
                 loss = loss + self.teacher.measure_loss(inputs, outputs)
         loss = loss * self._share_of_batch
         return (loss, outputs) if return_outputs else loss
+
+    def _maybe_log_save_evaluate(self, *arguments: Any, **options: Any) -> None:
+        if self.control.should_evaluate or self.control.should_save:  # known only once every callback has run
+            use_average(self.optimizer, self.args.weight_averaging, self.state.global_step)
+        super()._maybe_log_save_evaluate(*arguments, **options)
 
     def evaluation_loop(self, dataloader: Any, *unused: Any, metric_key_prefix: str = "eval", **ignored: Any) -> Any:  # type: ignore[override]
         """Predicts whole texts through the pipeline, so that the score is the one that a user gets."""
