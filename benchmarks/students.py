@@ -123,7 +123,7 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--record", type=Path, default=Path(__file__).with_suffix(".json"))
     parser.add_argument("--page", type=Path, default=ROOT / "docs/distillation.md", help="The plot goes beside it.")
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=9, help="A small model's turn is short, and so noisy.")
     args = parser.parse_args(argv)
     cells = latest_runs(read_record(args.runs), "test")
     runs = {name: seeds[0] for (name, corpus), seeds in cells.items() if corpus == args.corpus}

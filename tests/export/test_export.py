@@ -39,6 +39,13 @@ def test_fp32_gives_the_original_entities_and_scores(trained, exported, options)
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
 
+def test_a_processor_with_bf16_exports_too(trained, tmp_path, monkeypatch):
+    features = {**torch.cpu.get_capabilities(), "avx512_bf16": True}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: features)
+    main(["export", str(trained), str(tmp_path / "fp32")])
+    assert [entity["word"] for entity in zonek.load_onnx(tmp_path / "fp32")(TEXTS[0])] == ["林禾", "青岛"]
+
+
 def test_whoever_can_read_a_folders_config_can_read_its_weights(trained, exported):
     for folder in (trained, exported):
         modes = {path.name: path.stat().st_mode for path in folder.iterdir() if path.is_file()}

@@ -51,7 +51,7 @@ class BiLstm(nn.Module):
         positions = torch.arange(states.shape[1], device=states.device)
         mirrored = torch.where(attention_mask > 0, attention_mask.sum(1, keepdim=True) - 1 - positions, positions)
         # Other CPUs have no bf16 LSTM, and CUDA's autocast gives an LSTM fp16 even when asked for bf16.
-        may_cast = states.is_cpu and has_native_bf16(states.device)
+        may_cast = states.is_cpu and not torch.jit.is_tracing() and has_native_bf16(states.device)
         with nullcontext() if may_cast else torch.autocast(states.device.type, enabled=False):
             states = states.to(next(self.parameters()).dtype)
             leftward = at_places(self.leftward(at_places(states, mirrored))[0], mirrored)
