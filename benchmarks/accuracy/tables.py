@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import mean, stdev
 
-from benchmarks.accuracy.runs import Entry
+from benchmarks.accuracy.runs import Entry, Run
 from benchmarks.pages import table
 
 BASELINE = "plain BERT"
@@ -30,13 +30,10 @@ def latest_runs(record: Sequence[Entry], split: str) -> dict[Cell, list[Entry]]:
     for entry in record:
         if split in entry:
             cell = entry["name"], entry["corpus"]
-            alike = {seed: run for seed, run in by_seed.get(cell, {}).items() if _recipe(run) == _recipe(entry)}
+            earlier = by_seed.get(cell, {})
+            alike = {seed: run for seed, run in earlier.items() if Run.of(entry | {"seed": seed}).is_trained_by(run)}
             by_seed[cell] = alike | {entry["seed"]: entry}
     return {cell: list(runs.values()) for cell, runs in by_seed.items()}
-
-
-def _recipe(run: Entry) -> list:
-    return [run.get(key) for key in ("flags", "teacher", "gazetteers")]
 
 
 def _score(runs: Sequence[Entry], split: str) -> str:
@@ -46,7 +43,7 @@ def _score(runs: Sequence[Entry], split: str) -> str:
 
 
 def _mark(run: Entry) -> str:
-    """Marks a time on a processor with bf16 instructions, which is several times as fast as one without."""
+    """Marks a time on a processor with bf16 instructions, which cannot be set beside one without."""
     return "†" * any(name.endswith("bf16") for name in run["hardware"]["instructions"])
 
 
