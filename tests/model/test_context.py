@@ -31,3 +31,11 @@ def test_the_bilstm_equals_a_packed_lstm(training):
     outputs = ours(states, real.long())[real], pad_packed_sequence(stock(packed)[0], batch_first=True)[0][real]
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(output.square().sum(), states) for output in outputs))
+
+
+def test_the_bilstm_stays_in_fp32_under_fp16_autocast(monkeypatch):
+    monkeypatch.setattr("zonek.model.context.has_native_bf16", lambda device: True)
+    lstm, states, mask = BiLstm(5, 4).eval(), torch.randn(2, 3, 5), torch.ones(2, 3, dtype=torch.long)
+    with torch.autocast("cpu", torch.float16):
+        found = lstm(states, mask)
+    torch.testing.assert_close(found, lstm(states, mask))

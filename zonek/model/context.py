@@ -50,8 +50,9 @@ class BiLstm(nn.Module):
     def _read(self, states: Tensor, attention_mask: Tensor) -> Tensor:
         positions = torch.arange(states.shape[1], device=states.device)
         mirrored = torch.where(attention_mask > 0, attention_mask.sum(1, keepdim=True) - 1 - positions, positions)
-        # Other CPUs have no bf16 LSTM, and CUDA's autocast gives an LSTM fp16 even when asked for bf16.
-        may_cast = states.is_cpu and not torch.jit.is_tracing() and has_native_bf16(states.device)
+        # Few CPUs have an fp16 LSTM, and CUDA's autocast gives an LSTM fp16 even when asked for bf16.
+        wants_bf16 = states.is_cpu and torch.get_autocast_dtype("cpu") == torch.bfloat16
+        may_cast = wants_bf16 and not torch.jit.is_tracing() and has_native_bf16(states.device)
         with nullcontext() if may_cast else torch.autocast(states.device.type, enabled=False):
             states = states.to(next(self.parameters()).dtype)
             leftward = at_places(self.leftward(at_places(states, mirrored))[0], mirrored)
