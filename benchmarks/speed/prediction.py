@@ -28,7 +28,7 @@ Jobs = dict[str, list[list[str]]]  # each job's calls, and each call's texts
 
 
 def measure(setting: Setting) -> Result:
-    peer = peer_folder(setting, with_graphs=True)
+    peer = peer_folder(setting)
     whole, for_fp32, for_stock = (_jobs(setting, step) for step in (1, FP32_STEP, STOCK_STEP))
     contenders: dict[str, Contender] = {
         "stock": partial(time_calls, partial(stock_pipeline, peer), for_stock),
@@ -38,12 +38,15 @@ def measure(setting: Setting) -> Result:
         folder = model_folder(setting, architecture)
         contenders[architecture] = partial(time_calls, partial(_pipeline, folder), whole)
         contenders[f"{architecture} predict"] = partial(_command, folder, whole)
-    for precision, jobs in (("fp32", for_fp32), ("int8", whole)):
-        contenders[f"bert onnx {precision}"] = partial(time_calls, partial(runtime_peer, peer, precision), jobs)
-        for architecture in ARCHITECTURES:
-            folder = export_folder(setting, architecture, precision)
-            contenders[f"{architecture} onnx {precision}"] = partial(time_calls, partial(open_export, folder), jobs)
+    if device() == "cpu":  # where an export runs
+        contenders |= _exports(setting, "fp32", for_fp32) | _exports(setting, "int8", whole)
     return take_turns(contenders, list(whole), setting.rounds)
+
+
+def _exports(setting: Setting, precision: str, jobs: Jobs) -> dict[str, Contender]:
+    openers = {"bert": partial(runtime_peer, peer_folder(setting, with_graphs=True), precision)}
+    openers |= {name: partial(open_export, export_folder(setting, name, precision)) for name in ARCHITECTURES}
+    return {f"{name} onnx {precision}": partial(time_calls, opener, jobs) for name, opener in openers.items()}
 
 
 def _jobs(setting: Setting, step: int) -> Jobs:

@@ -14,9 +14,9 @@ Row = tuple[str, str, str, bool | None]  # what, target, measured, and whether i
 
 def render(record: Record) -> str:
     results = {name: section["results"] for name, section in record.items()}
-    verdicts = {True: "met", False: "**missed**", None: "not run"}
-    targets = [(*row[:3], verdicts[row[3]]) for name, rows in TARGETS.items() for row in _rows(results, name, rows)]
-    tables = [*dict.fromkeys(map(machine, record.values())), table(["What", "Target", "Measured", ""], targets)]
+    tables = list(dict.fromkeys(map(machine, record.values())))
+    if not any(section["hardware"]["gpu"] for section in record.values()):  # the targets are a CPU's
+        tables.append(_targets(results))
     tables += [_rates(name, results[name]) for name in ("training", "prediction") if name in results]
     if "product" in results:
         tables.append(_limits(results["product"]))
@@ -29,6 +29,12 @@ def machine(section: Record) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in section["versions"].items())
     parts = [f"{hardware['cpu']} ({instructions})", f"{hardware['threads']} threads", hardware["gpu"] or "no GPU"]
     return f"{', '.join(parts)}; {versions}."
+
+
+def _targets(results: Record) -> str:
+    verdicts = {True: "met", False: "**missed**", None: "not run"}
+    targets = [(*row[:3], verdicts[row[3]]) for name, rows in TARGETS.items() for row in _rows(results, name, rows)]
+    return table(["What", "Target", "Measured", ""], targets)
 
 
 def _rows(results: Record, name: str, rows: Callable[[Any], Iterator[Row]]) -> list[Row]:
@@ -84,7 +90,7 @@ def _lexicon(result: Record) -> Iterator[Row]:
 
 def _memory(result: Record) -> Iterator[Row]:
     what = f"GlobalPointer, {result['labels']} labels, {result['characters']} characters, batch {result['batch']}"
-    peak = result.get("peak_gpu_mb", result["peak_mb"]) / 1000
+    peak = result["peak_mb"] / 1000
     yield what, "trains within 8 GB", f"{peak:.1f} GB", peak <= 8
 
 
