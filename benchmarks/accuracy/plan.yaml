@@ -43,9 +43,10 @@ student of 5 narrow layers:
   flags: {num_hidden_layers: 5, intermediate_size: 1280}
   test: true
 student of 7 narrow layers:
-  corpora: {weibo: [42]}
+  corpora: {weibo: [43]}
   teacher: global_pointer
   flags: {num_hidden_layers: 7, intermediate_size: 1280}
+  test: true
 student of 5 narrow layers with averaging:
   corpora: {ecommerce: [42]}
   teacher: global_pointer with smoothing and averaging
