@@ -79,8 +79,10 @@ def _f1(folder: Path, examples: list[Example]) -> float:
 
 
 def render(record: Record) -> str:
-    machines = dict.fromkeys(map(machine, record.values()))
-    return "\n\n".join([*machines, *(_table(corpus, section["results"]) for corpus, section in record.items())])
+    by_machine: dict[str, list[str]] = {}
+    for corpus, section in record.items():
+        by_machine.setdefault(machine(section), []).append(_table(corpus, section["results"]))
+    return "\n\n".join(part for name, tables in by_machine.items() for part in (f"On {name}", *tables))
 
 
 def _table(corpus: str, results: Result) -> str:
