@@ -46,14 +46,13 @@ def spans_to_tags(labels: Tensor, length: int) -> Tensor:
 
 def crf_loss(crf: CRF, emissions: Tensor, lengths: Tensor, labels: Tensor) -> Tensor:
     """The mean negative log-likelihood of a sentence. `emissions` is [batch, length, tags], from character 0."""
-    table = legal_transitions(crf).cpu()
+    table = legal_transitions(crf)
     barred = {"transitions": table[:-1, :-1], "start_transitions": table[-1, :-1], "end_transitions": table[:-1, -1]}
     # pytorch-crf needs a first step, so an empty text is given one and then left out.
     mask = torch.arange(emissions.shape[1], device=emissions.device) < lengths.clamp(min=1)[:, None]
     tags = spans_to_tags(labels, emissions.shape[1])
-    # Its loop takes many tiny steps a character, which a CPU runs faster than a GPU can be handed them.
-    likelihood = torch.func.functional_call(crf, barred, (emissions.float().cpu(), tags.cpu(), mask.cpu(), "none"))
-    return -(likelihood.to(lengths.device) * (lengths > 0)).mean()
+    likelihood = torch.func.functional_call(crf, barred, (emissions.float(), tags, mask, "none"))
+    return -(likelihood * (lengths > 0)).mean()
 
 
 def decode_tags(
