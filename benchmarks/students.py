@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 from matplotlib import rc_context
@@ -30,7 +31,7 @@ from zonek.training.creation import DEFAULT_ENCODER, model_settings
 PEER = f"{BASELINE}, int8"
 
 
-def measure(setting: Setting, corpus: str, runs: dict[str, Entry]) -> Result:
+def measure(setting: Setting, corpus: str, runs: dict[str, Entry], baseline: list[Entry]) -> Result:
     """Of each run. Speed depends on a model's sizes, so one that is no longer kept is timed by a stand-in."""
     peer, sample = peer_folder(setting, corpus, with_graphs=True), setting.sample(corpus, "validation", CHARACTERS)
     whole, for_stock = ({corpus: [[x["text"] for x in thinned(sample, step)]]} for step in (1, STOCK_STEP))
@@ -39,10 +40,8 @@ def measure(setting: Setting, corpus: str, runs: dict[str, Entry]) -> Result:
         f"{BASELINE}, tuned pipeline": partial(time_calls, partial(tuned_pipeline, peer), whole),
         PEER: partial(time_calls, partial(runtime_peer, peer, "int8"), whole),
     }
-    results = {name: _recorded(runs[BASELINE]) for name in contenders}
+    results = {name: _recorded(*baseline) for name in contenders}
     for name, run in runs.items():
-        if name == BASELINE:
-            continue
         is_kept = name in setting.trained
         if not is_kept:
             setting.trained[name] = stand_in(setting, name, corpus, _shape(run["settings"]))
@@ -68,8 +67,8 @@ def _shape(settings: Entry) -> Entry:
     return {name: value for name, value in settings.items() if name in known}
 
 
-def _recorded(run: Entry) -> Result:
-    return {split: run[split]["f1"] for split in ("dev", "test")}
+def _recorded(*seeds: Entry) -> Result:
+    return {split: round(mean(run[split]["f1"] for run in seeds), 2) for split in ("dev", "test")}
 
 
 def _f1(folder: Path, examples: list[Example]) -> float:
@@ -128,15 +127,16 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--rounds", type=int, default=9, help="A small model's turn is short, and so noisy.")
     args = parser.parse_args(argv)
     cells = latest_runs(read_record(args.runs), "test")
+    if not (baseline := cells.pop((BASELINE, args.corpus), None)):
+        raise InputError(f"Train the models first: python -m benchmarks.accuracy --only /{args.corpus}/")
     runs = {name: seeds[0] for (name, corpus), seeds in cells.items() if corpus == args.corpus}
     workshop = Workshop(args.encoder, args.data_dir, args.keep)
     kept = {
         name: args.keep / Run.of(entry).title for name, entry in runs.items() if workshop.holds(Run.of(entry), entry)
     }
-    if BASELINE not in runs:
-        raise InputError(f"Train the models first: python -m benchmarks.accuracy --only /{args.corpus}/")
     with TemporaryDirectory() as work:
-        results = measure(Setting(args.encoder, args.data_dir, Path(work), args.rounds, 1, kept), args.corpus, runs)
+        setting = Setting(args.encoder, args.data_dir, Path(work), args.rounds, 1, kept)
+        results = measure(setting, args.corpus, runs, baseline)
     record = json.loads(args.record.read_text()) if args.record.exists() else {}
     results = with_earlier_f1(results, record.get(args.corpus, {}).get("results", {}))
     record[args.corpus] = circumstances() | {"results": results}

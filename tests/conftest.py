@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
-os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
+os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("ZONEK_TEST_GPU", "")
 
 ROOT = Path(__file__).parents[1]
 ARCHITECTURES = ["lexicon_gat", "global_pointer"]

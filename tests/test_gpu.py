@@ -1,4 +1,4 @@
-"""What only a GPU can show: `CUDA_VISIBLE_DEVICES=0 pytest tests/test_gpu.py`. The CPU is the reference."""
+"""What only a GPU can show: `ZONEK_TEST_GPU=0 pytest tests/test_gpu.py`. The CPU is the reference."""
 
 import json
 

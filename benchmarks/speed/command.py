@@ -27,6 +27,7 @@ SECTIONS = {
     "memory": parts.measure_memory,
     "startup": parts.measure_startup,
 }
+GPU_SECTIONS = ("product", "training", "prediction")  # the others check targets that are set for a CPU
 GPU_SCALE = 16
 
 
@@ -41,7 +42,8 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, help=f"Multiplies each sample. Default: 1, and {GPU_SCALE} on a GPU.")
     args = parser.parse_args(argv)
-    scale = args.scale or (GPU_SCALE if device() == "cuda" else 1)
+    sections, scale = (GPU_SECTIONS, GPU_SCALE) if device() == "cuda" else (tuple(SECTIONS), 1)
+    scale = args.scale or scale
     path = args.record or Path(__file__).with_name(f"{device()}.json")
     record = json.loads(path.read_text()) if path.exists() else {}
     trained = _by_architecture(args.models)
@@ -49,7 +51,7 @@ def main(argv: Sequence[str]) -> None:
     conditions = circumstances() | {"encoder": Path(args.encoder).name, "rounds": args.rounds, "scale": scale}
     with TemporaryDirectory() as work:
         setting = Setting(args.encoder, args.data_dir, Path(work), args.rounds, scale, trained)
-        for name in SECTIONS if args.only is None else args.only:
+        for name in sections if args.only is None else args.only:
             print(name, file=sys.stderr)
             started = time.perf_counter()
             if results := SECTIONS[name](setting):  # without --models, the F1 of an earlier run stays

@@ -64,7 +64,9 @@ def create_model(
         raise InputError("The training data hold no entity, so there is nothing to learn.")
     trained = find_architecture(source, **hub)
     if trained and (architecture not in (None, trained) or word_vectors):
-        raise InputError(f"{source} is a {trained} model, and training on keeps its architecture and word vectors.")
+        raise InputError(
+            f"{source} is a {trained} model, and one made from it keeps its architecture and word vectors."
+        )
     architecture = trained or architecture or DEFAULT_ARCHITECTURE
     _check_settings(architecture, settings)
     model_class = ARCHITECTURES[architecture]
@@ -176,7 +178,7 @@ def _grow(old: Any, config: Any) -> Any:
     sizes = ("_size", "_heads", "efficient_pointer", "use_gat", "use_sscnn", "use_bilstm", "use_soft_lexicon")
     for name, value in vars(config).items():
         if name.endswith(sizes) and value != getattr(old.config, name):
-            raise InputError(f"Training on keeps the checkpoint's head, so its {name} cannot change.")
+            raise InputError(f"A model made from a checkpoint keeps its head, so its {name} cannot change.")
     for name, tensor in old.state_dict().items():
         if name in grown:  # else a layer that was cut off
             grown[name][tuple(map(slice, tensor.shape))] = tensor
