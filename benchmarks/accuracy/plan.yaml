@@ -43,7 +43,7 @@ student of 5 narrow layers:
   flags: {num_hidden_layers: 5, intermediate_size: 1280}
   test: true
 student of 7 narrow layers:
-  corpora: {weibo: [43]}
+  corpora: {weibo: [44]}
   teacher: global_pointer
   flags: {num_hidden_layers: 7, intermediate_size: 1280}
   test: true
