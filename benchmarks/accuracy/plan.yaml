@@ -89,9 +89,6 @@ global_pointer with gazetteers:
 global_pointer with smoothing and averaging:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {boundary_smoothing: 0.1, weight_averaging: 0.25}
-3 layers with a BiLSTM:
-  corpora: {ecommerce: [42], weibo: [42]}
-  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, use_bilstm: true}
 3 layers with the efficient pointer:
   corpora: {ecommerce: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, efficient_pointer: true}

@@ -52,9 +52,6 @@ class ChineseBertGlobalPointerConfig(ZonekConfig):
     model_type = "zonek_global_pointer"
 
     pinyin_size: int = 128
-    use_bilstm: bool = False
-    lstm_size: int = 200
-    lstm_dropout: float = 0.5
     use_rope: bool = True
     efficient_pointer: bool = False
     pointer_size: int = 64

@@ -24,12 +24,12 @@ def rotate(vectors: Tensor) -> Tensor:
 
 
 class GlobalPointer(nn.Module):
-    def __init__(self, config: ChineseBertGlobalPointerConfig, in_size: int) -> None:
+    def __init__(self, config: ChineseBertGlobalPointerConfig) -> None:
         super().__init__()
         self.size, self.use_rope = config.pointer_size, config.use_rope
         self.pairs = 1 if config.efficient_pointer else len(config.labels)
-        self.query_key = nn.Linear(in_size, self.pairs * 2 * self.size)
-        self.edges = nn.Linear(in_size, 2 * len(config.labels)) if config.efficient_pointer else None
+        self.query_key = nn.Linear(config.hidden_size, self.pairs * 2 * self.size)
+        self.edges = nn.Linear(config.hidden_size, 2 * len(config.labels)) if config.efficient_pointer else None
 
     def forward(self, states: Tensor, is_character: Tensor) -> Tensor:
         """[batch, labels, first token, last token], in fp32."""

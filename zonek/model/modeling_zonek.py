@@ -158,8 +158,7 @@ class ChineseBertGlobalPointerForNER(ZonekModel):
         super().__init__(config, reads_words=config.use_soft_lexicon)
         if config.use_soft_lexicon:
             self.lexicon_adapter = ZeroLinear(SETS * config.word_size, config.hidden_size)
-        self.bilstm = BiLstm(config.hidden_size, config.lstm_size) if config.use_bilstm else None
-        self.pointer = GlobalPointer(config, 2 * config.lstm_size if config.use_bilstm else config.hidden_size)
+        self.pointer = GlobalPointer(config)
         self.post_init()
 
     def score(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
@@ -168,9 +167,6 @@ class ChineseBertGlobalPointerForNER(ZonekModel):
         evidence = None if lexicon_features is None else self.lexicon_adapter(packing.unpad(lexicon_features))
         states = self.bert(inputs.input_ids, inputs.pinyin_ids, packing, after_first_layer=evidence)
         characters = packing.pad(dropout(states, self.config.character_dropout, self.training))
-        if self.bilstm is not None:
-            read = self.bilstm(characters, inputs.attention_mask)
-            characters = dropout(read, self.config.lstm_dropout, self.training)
         return self.pointer(characters, inputs.is_character), packing.pad(states)
 
     def measure_loss(self, logits: Tensor, lengths: Tensor, labels: Tensor) -> Tensor:
