@@ -17,7 +17,7 @@ IS_CHARACTER = (torch.arange(8) > 0) & (torch.arange(8) <= LENGTHS[:, None])
 
 def new_pointer(**settings):
     torch.manual_seed(0)
-    return GlobalPointer(ChineseBertGlobalPointerConfig(hidden_size=12, num_labels=2, pointer_size=8, **settings), 12)
+    return GlobalPointer(ChineseBertGlobalPointerConfig(hidden_size=12, num_labels=2, pointer_size=8, **settings))
 
 
 def spans_of(length):
