@@ -44,7 +44,8 @@ def measure(setting: Setting) -> Result:
 
 
 def _exports(setting: Setting, precision: str, jobs: Jobs) -> dict[str, Contender]:
-    openers = {"bert": partial(runtime_peer, peer_folder(setting, with_graphs=True), precision)}
+    peer = peer_folder(setting, with_graphs=True)
+    openers: dict[str, partial] = {"bert": partial(runtime_peer, peer, precision)}
     openers |= {name: partial(open_export, export_folder(setting, name, precision)) for name in ARCHITECTURES}
     return {f"{name} onnx {precision}": partial(time_calls, opener, jobs) for name, opener in openers.items()}
 
