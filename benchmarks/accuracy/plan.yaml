@@ -87,14 +87,23 @@ global_pointer with gazetteers:
   corpora: {ecommerce: [42]}
   gazetteers: ecommerce/dics/*.dic
 global_pointer with smoothing and averaging:
-  corpora: {ecommerce: [42], weibo: [42]}
-  flags: {boundary_smoothing: 0.1, weight_averaging: 0.25}
-3 layers with the efficient pointer:
   corpora: {ecommerce: [42]}
+  flags: {boundary_smoothing: 0.1, weight_averaging: 0.25}
+3 layers:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4}
+3 layers with averaging:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, weight_averaging: 0.25}
+3 layers with smoothing:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, boundary_smoothing: 0.2}
+3 layers with the efficient pointer:
+  corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, efficient_pointer: true}
 3 layers with dropout 0.3:
   corpora: {ecommerce: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, character_dropout: 0.3}
 3 layers with FGM:
-  corpora: {ecommerce: [42]}
+  corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, fgm_epsilon: 1}
