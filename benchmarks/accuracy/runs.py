@@ -121,7 +121,7 @@ def read_scores(folder: Path) -> Entry:
     return {
         split: {
             measure: round(100 * results[key], 2)
-            for measure in (*MEASURES, "nested_recall")
+            for measure in (*MEASURES, "nested_recall", "NAM_f1", "NOM_f1")
             if (key := f"{prefix}_{measure}") in results
         }
         for split, prefix in (("dev", "eval"), ("test", "predict"))

@@ -7,21 +7,35 @@ from benchmarks.accuracy.runs import Entry, Run
 from benchmarks.pages import table
 
 BASELINE = "plain BERT"
+MODELS = ("global_pointer", "lexicon_gat")  # at their defaults
+PUBLISHED = {
+    "Li et al., the paper of global_pointer": {"weibo": "71.19"},
+    "Zhang and Lu, the paper of lexicon_gat": {
+        "weibo": "71.81",
+        "ecommerce": "81.8",
+        "youku": "86.1",
+        "resume": "96.40",
+    },
+    "The goal for the default model": {"weibo": "72.7", "ecommerce": "83.5", "youku": "88.0", "resume": "96.7"},
+}
 
 Cell = tuple[str, str]  # a run's name and corpus
+Cells = Mapping[Cell, Sequence[Entry]]
 
 
 def render(record: Sequence[Entry]) -> str:
+    test, dev = latest_runs(record, "test"), latest_runs(record, "dev")
+    scores = _scores(test, "test")
+    main = {cell: score for cell, score in scores.items() if cell[0] in (*MODELS, BASELINE)}
+    published = {(name, corpus): f1 for name, row in PUBLISHED.items() for corpus, f1 in row.items()}
     tables = {
-        f"{split.capitalize()} F1": {cell: _score(runs, split) for cell, runs in latest_runs(record, split).items()}
-        for split in ("test", "dev")
+        "Test F1": main and main | published,
+        "Test F1 of other models": {cell: score for cell, score in scores.items() if cell not in main},
+        "Test F1 on names (NAM), on nominals (NOM)": _parts(test, "NAM_f1", "NOM_f1"),
+        "Test recall on nested entities": _parts(test, "nested_recall"),
+        "Dev F1": _scores(dev, "dev"),
+        f"Minutes to {BASELINE}'s best dev F1 (share of its own)": _times(dev),
     }
-    tables["Test recall on nested entities"] = {
-        cell: f"{mean(run['test']['nested_recall'] for run in runs):.2f}"
-        for cell, runs in latest_runs(record, "test").items()
-        if "nested_recall" in runs[0]["test"]
-    }
-    tables[f"Minutes to {BASELINE}'s best dev F1 (share of its own)"] = _times(latest_runs(record, "dev"))
     return "\n\n".join(_grid(heading, cells) for heading, cells in tables.items() if cells)
 
 
@@ -36,10 +50,24 @@ def latest_runs(record: Sequence[Entry], split: str) -> dict[Cell, list[Entry]]:
     return {cell: list(runs.values()) for cell, runs in by_seed.items()}
 
 
+def _scores(cells: Cells, split: str) -> dict[Cell, str]:
+    return {cell: _score(runs, split) for cell, runs in cells.items()}
+
+
 def _score(runs: Sequence[Entry], split: str) -> str:
     scores = [run[split]["f1"] for run in runs]
     spread = f" ± {stdev(scores):.2f}, {len(runs)} seeds" if len(runs) > 1 else ""
     return f"{mean(scores):.2f}{spread} ({runs[0]['seconds'] / 60:.0f}{_mark(runs[0])} min)"
+
+
+def _parts(cells: Cells, *measures: str) -> dict[Cell, str]:
+    """Test scores that only some corpora and some runs have."""
+    found = {}
+    for cell, runs in cells.items():
+        if scored := [run["test"] for run in runs if measures[0] in run["test"]]:
+            means = ", ".join(f"{mean(scores[measure] for scores in scored):.2f}" for measure in measures)
+            found[cell] = means + f" ({len(scored)} of {len(runs)} seeds)" * (len(scored) < len(runs))
+    return found
 
 
 def _mark(run: Entry) -> str:
@@ -47,14 +75,14 @@ def _mark(run: Entry) -> str:
     return "†" * any(name.endswith("bf16") for name in run["hardware"]["instructions"])
 
 
-def _times(runs: Mapping[Cell, Sequence[Entry]]) -> dict[Cell, str]:
-    """Of each cell's first seed, against the baseline on its hardware. A student's time would lack its teacher's."""
+def _times(runs: Cells) -> dict[Cell, str]:
+    """Of each model's first seed, against the baseline on its hardware."""
     cells = {}
     for (name, corpus), (run, *_) in runs.items():
         baseline = next(
             (each for each in runs.get((BASELINE, corpus), []) if each["hardware"] == run["hardware"]), None
         )
-        if baseline and name != BASELINE and "teacher" not in run:
+        if baseline and name in MODELS:
             goal = max(baseline["dev_f1_by_epoch"])
             ours, theirs = (_minutes_to(goal, each) for each in (run, baseline))
             cells[name, corpus] = (
@@ -69,5 +97,8 @@ def _minutes_to(f1: float, run: Entry) -> float | None:
 
 
 def _grid(heading: str, cells: Mapping[Cell, str]) -> str:
-    names, corpora = (list(dict.fromkeys(cell[part] for cell in cells)) for part in (0, 1))
+    first = [*MODELS, BASELINE, *PUBLISHED]
+    present = {name for name, _ in cells}
+    names = [name for name in first if name in present] + sorted(present.difference(first))
+    corpora = list(dict.fromkeys(corpus for _, corpus in cells))
     return table([heading, *corpora], [(name, *(cells.get((name, c), "") for c in corpora)) for name in names])

@@ -91,6 +91,24 @@ def test_recall_on_nested_entities_reaches_the_table(tmp_path):
     assert render([entry]).endswith("| Test recall on nested entities | cmedqaner |\n| --- | --- |\n| a | 25.00 |")
 
 
+def test_names_and_nominals_are_averaged_over_the_seeds_that_have_them(tmp_path):
+    record = []
+    for seed, groups in enumerate([{}, {"NAM_f1": 0.6, "NOM_f1": 0.8}, {"NAM_f1": 0.7, "NOM_f1": 0.9}]):
+        results = {f"predict_{name}": score for name, score in (groups | {"f1": 0.5}).items()}
+        (tmp_path / "all_results.json").write_text(json.dumps(results))
+        record.append({"name": "a", "corpus": "weibo", "seed": seed, "seconds": 60} | FP32 | read_scores(tmp_path))
+    assert render(record).endswith("(NOM) | weibo |\n| --- | --- |\n| a | 65.00, 85.00 (2 of 3 seeds) |")
+
+
+def test_the_default_models_and_the_baseline_stand_beside_the_papers():
+    record = [
+        {"name": name, "corpus": "weibo", "seed": 1, "test": {"f1": f1}, "seconds": 60} | FP32
+        for name, f1 in {"student": 60, BASELINE: 68, "lexicon_gat": 70}.items()
+    ]
+    main, others = ([row.split(" | ")[1] for row in table.splitlines()[2:]] for table in render(record).split("\n\n"))
+    assert main == ["70.00 (1 min)", "68.00 (1 min)", "71.19", "71.81", "72.7"] and others == ["60.00 (1 min) |"]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
 def test_models_are_timed_and_plotted_whether_kept_or_not(folder, encoder, tmp_path, monkeypatch):
     ours, _, plain, small = read_record(folder / "record")
@@ -163,20 +181,20 @@ def test_a_cell_is_the_mean_over_seeds_of_the_latest_runs(seeds, cell):
 
 
 def test_time_to_accuracy_counts_the_epochs_up_to_the_baselines_best():
-    runs = {BASELINE: ([70, 80, 79, 78], 2400), "quick": ([79, 80.5, 81], 540), "weak": ([70], 60)}
+    runs = {BASELINE: ([70, 80, 79, 78], 2400), "global_pointer": ([79, 80.5, 81], 540), "lexicon_gat": ([70], 60)}
     record = [
         {"name": name, "corpus": "weibo", "seed": 1, "flags": {}, "dev": {"f1": max(scores)}}
         | {"dev_f1_by_epoch": scores, "seconds": seconds}
         | FP32
         for name, (scores, seconds) in runs.items()
     ]
-    record += [record[1] | {"name": "elsewhere"} | BF16, record[1] | {"name": "student", "teacher": "quick"}]
+    record.append(record[1] | {"name": "student", "teacher": "global_pointer"})
 
     def rows(record):
         return render(record).split("\n\n")[-1].splitlines()[2:]
 
-    assert rows(record) == ["| quick | 6 (0.30) to 80.00 |", "| weak | never |"]
-    assert rows([*record, record[0] | {"seed": 2, "seconds": 1200} | BF16]) == [
-        *rows(record),
-        "| elsewhere | 6† (0.60) to 80.00 |",
-    ]
+    assert rows(record) == ["| global_pointer | 6 (0.30) to 80.00 |", "| lexicon_gat | never |"]
+    record[1] |= BF16
+    assert rows(record) == ["| lexicon_gat | never |"]
+    record.append(record[0] | {"seed": 2, "seconds": 1200} | BF16)
+    assert rows(record)[0] == "| global_pointer | 6† (0.60) to 80.00 |"
