@@ -8,6 +8,7 @@ from benchmarks.pages import table
 
 BASELINE = "plain BERT"
 MODELS = ("global_pointer", "lexicon_gat")  # at their defaults
+GOALS = {"weibo": "72.7", "ecommerce": "83.5", "youku": "88.0", "resume": "96.7"}
 PUBLISHED = {
     "Li et al., the paper of global_pointer": {"weibo": "71.19"},
     "Zhang and Lu, the paper of lexicon_gat": {
@@ -16,7 +17,7 @@ PUBLISHED = {
         "youku": "86.1",
         "resume": "96.40",
     },
-    "The goal for the default model": {"weibo": "72.7", "ecommerce": "83.5", "youku": "88.0", "resume": "96.7"},
+    "The goal for the default model": GOALS,
 }
 
 Cell = tuple[str, str]  # a run's name and corpus
@@ -97,8 +98,10 @@ def _minutes_to(f1: float, run: Entry) -> float | None:
 
 
 def _grid(heading: str, cells: Mapping[Cell, str]) -> str:
-    first = [*MODELS, BASELINE, *PUBLISHED]
-    present = {name for name, _ in cells}
-    names = [name for name in first if name in present] + sorted(present.difference(first))
-    corpora = list(dict.fromkeys(corpus for _, corpus in cells))
+    names = _in_order({name for name, _ in cells}, first=[*MODELS, BASELINE, *PUBLISHED])
+    corpora = _in_order({corpus for _, corpus in cells}, first=list(GOALS))
     return table([heading, *corpora], [(name, *(cells.get((name, c), "") for c in corpora)) for name in names])
+
+
+def _in_order(names: set[str], first: Sequence[str]) -> list[str]:
+    return [name for name in first if name in names] + sorted(names.difference(first))
