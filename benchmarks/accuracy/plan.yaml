@@ -107,3 +107,6 @@ global_pointer with smoothing and averaging:
 3 layers with FGM:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, fgm_epsilon: 1}
+3 layers with a head rate of 3e-4:
+  corpora: {ecommerce: [42], weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, head_learning_rate: 3.0e-4}
