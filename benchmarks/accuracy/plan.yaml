@@ -105,8 +105,11 @@ global_pointer with smoothing and averaging:
   corpora: {ecommerce: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, character_dropout: 0.3}
 3 layers with FGM:
-  corpora: {ecommerce: [42], weibo: [42]}
+  corpora: {weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, fgm_epsilon: 1}
+3 layers with FGM at 0.25:
+  corpora: {weibo: [42], ecommerce: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, fgm_epsilon: 0.25}
 3 layers with a head rate of 3e-4:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, head_learning_rate: 3.0e-4}
