@@ -62,6 +62,7 @@ student of 7 narrow layers with averaging:
 global_pointer for 1 epoch:
   corpora: {msra: [42]}
   flags: {num_train_epochs: 1}
+  test: true
 global_pointer with FGM:
   corpora: {weibo: [42]}
   flags: {fgm_epsilon: 1}
@@ -86,6 +87,7 @@ lexicon_gat without GAT or SSCNN:
 global_pointer with gazetteers:
   corpora: {ecommerce: [42]}
   gazetteers: ecommerce/dics/*.dic
+  test: true
 global_pointer with smoothing and averaging:
   corpora: {ecommerce: [42]}
   flags: {boundary_smoothing: 0.1, weight_averaging: 0.25}
