@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from contextlib import nullcontext
 from dataclasses import replace
@@ -12,7 +13,7 @@ from benchmarks import students
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
 from benchmarks.accuracy.runs import Run, Workshop, read_plan, read_record, read_scores
-from benchmarks.accuracy.tables import BASELINE, render
+from benchmarks.accuracy.tables import BASELINE, GOALS, render
 from benchmarks.circumstances import ROOT, circumstances
 from benchmarks.pages import END, START
 from zonek import load_model
@@ -151,6 +152,22 @@ def test_the_plan_is_valid_and_the_pages_show_the_records():
     assert render(read_record(folder / "accuracy/runs.jsonl")) in (ROOT / "docs/accuracy.md").read_text("utf-8")
     figures = students.render(json.loads((folder / "students.json").read_text()))
     assert figures in (ROOT / "docs/distillation.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("readme", ["README.md", "README.zh.md"])
+def test_the_readme_repeats_the_measured_test_scores(readme):
+    def scores(page, heading):
+        """For each row of the tables with this heading, its F1 on the four corpora."""
+        tables = [part for part in (ROOT / page).read_text("utf-8").split("\n\n") if re.match(heading, part)]
+        rows = [line.split("|")[1:] for table in tables for line in table.splitlines()[2:]]
+        return {
+            name.strip(): [re.match(r" *([\d.]*)", cell)[1] for cell in cells[: len(GOALS)]] for name, *cells in rows
+        }
+
+    measured = scores("docs/accuracy.md", r"\| Test F1( of other models)? \|")
+    *repeated, _papers = scores(readme, r"\| \[.*accuracy.md").values()
+    names = ("global_pointer", "student of 5 narrow layers", "lexicon_gat", BASELINE)
+    assert repeated == [measured[name] for name in names]
 
 
 def test_the_baseline_saves_every_weight_under_the_name_that_the_trainer_reloads(encoder, tmp_path):
