@@ -3,7 +3,7 @@ dataset_name: weibo
 architecture: global_pointer
 model_name_or_path: ShannonAI/ChineseBERT-base
 use_soft_lexicon: false
-fgm_epsilon: 1
+fgm_epsilon: 0.25
 learning_rate: 5e-5
 head_learning_rate: 5e-5
 weight_decay: 0

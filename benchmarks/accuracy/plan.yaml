@@ -65,7 +65,7 @@ global_pointer for 1 epoch:
   test: true
 global_pointer with FGM:
   corpora: {weibo: [42]}
-  flags: {fgm_epsilon: 1}
+  flags: {fgm_epsilon: 0.25}
 global_pointer without RoPE:
   corpora: {weibo: [42]}
   flags: {use_rope: false}
@@ -115,3 +115,6 @@ global_pointer with smoothing and averaging:
 3 layers with a head rate of 3e-4:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, head_learning_rate: 3.0e-4}
+3 layers with an encoder rate of 3e-5:
+  corpora: {ecommerce: [42], weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 3.0e-5}
