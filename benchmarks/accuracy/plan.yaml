@@ -118,6 +118,3 @@ global_pointer with smoothing and averaging:
 3 layers with an encoder rate of 3e-5:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 3.0e-5}
-3 layers with stronger pinyin:
-  corpora: {weibo: [42], ecommerce: [42]}
-  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4}

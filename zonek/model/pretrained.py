@@ -34,8 +34,7 @@ class ZonekPreTrainedModel(PreTrainedModel):
 
     def _init_weights(self, module: nn.Module) -> None:
         # transformers leaves parameters that it does not know as uninitialised memory.
-        # At BERT's small scale, the pinyin adapter's features would hardly differ between readings.
-        in_encoder = any(module is part for name, part in self.bert.named_modules() if "pinyin_adapter" not in name)
+        in_encoder = any(module is part for part in self.bert.modules())
         reset = getattr(module, "reset_parameters", None)
         if reset is not None and (isinstance(module, ZeroLinear) or not in_encoder):
             reset()
