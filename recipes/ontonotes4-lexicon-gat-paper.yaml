@@ -2,7 +2,7 @@
 # --word_vectors ctb.50d.vec, and your copy of the corpus with --data_dir.
 dataset_name: ontonotes4
 architecture: lexicon_gat
-freeze_encoder: true
+freeze_encoder: true # not stated; these rates are those of SoftLexicon, which freezes BERT
 adamax: true
 head_learning_rate: 0.003
 crf_learning_rate: 0.003

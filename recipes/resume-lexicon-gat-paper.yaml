@@ -2,7 +2,7 @@
 # --word_vectors ctb.50d.vec.
 dataset_name: resume
 architecture: lexicon_gat
-freeze_encoder: true
+freeze_encoder: true # not stated; these rates are those of SoftLexicon, which freezes BERT
 adamax: true
 head_learning_rate: 0.003
 crf_learning_rate: 0.003

@@ -2,7 +2,7 @@
 # epochs; add their vectors with --word_vectors ctb.50d.vec.
 dataset_name: youku
 architecture: lexicon_gat
-freeze_encoder: true
+freeze_encoder: true # not stated; these rates are those of SoftLexicon, which freezes BERT
 adamax: true
 head_learning_rate: 0.005
 crf_learning_rate: 0.005

@@ -10,7 +10,7 @@ BASELINE = "plain BERT"
 MODELS = ("global_pointer", "lexicon_gat")  # at their defaults
 GOALS = {"weibo": "72.7", "ecommerce": "83.5", "youku": "88.0", "resume": "96.7"}
 PUBLISHED = {
-    "Li et al., the paper of global_pointer": {"weibo": "71.19"},
+    "Li et al., the paper of global_pointer": {"weibo": "71.19", "resume": "LEBERT's + 0.42"},
     "Zhang and Lu, the paper of lexicon_gat": {
         "weibo": "71.81",
         "ecommerce": "81.8",
@@ -76,20 +76,21 @@ def _mark(run: Entry) -> str:
     return "†" * any(name.endswith("bf16") for name in run["hardware"]["instructions"])
 
 
-def _times(runs: Cells) -> dict[Cell, str]:
-    """Of each model's first seed, against the baseline on its hardware."""
-    cells = {}
-    for (name, corpus), (run, *_) in runs.items():
-        baseline = next(
-            (each for each in runs.get((BASELINE, corpus), []) if each["hardware"] == run["hardware"]), None
-        )
-        if baseline and name in MODELS:
-            goal = max(baseline["dev_f1_by_epoch"])
-            ours, theirs = (_minutes_to(goal, each) for each in (run, baseline))
-            cells[name, corpus] = (
-                f"{ours:.0f}{_mark(run)} ({ours / theirs:.2f}) to {goal:.2f}" if ours and theirs else "never"
-            )
-    return cells
+def _times(cells: Cells) -> dict[Cell, str]:
+    """Of each seed of the two models, against the baseline's first on the same hardware."""
+    times: dict[Cell, list[str]] = {}
+    for (name, corpus), runs in cells.items():
+        for run in runs:
+            baselines = [each for each in cells.get((BASELINE, corpus), []) if each["hardware"] == run["hardware"]]
+            if baselines and name in MODELS:
+                times.setdefault((name, corpus), []).append(_time(run, baselines[0]))
+    return {cell: "; ".join(seeds) for cell, seeds in times.items()}
+
+
+def _time(run: Entry, baseline: Entry) -> str:
+    goal = max(baseline["dev_f1_by_epoch"])
+    ours, theirs = (_minutes_to(goal, each) for each in (run, baseline))
+    return f"{ours:.0f}{_mark(run)} ({ours / theirs:.2f}) to {goal:.2f}" if ours and theirs else "never"
 
 
 def _minutes_to(f1: float, run: Entry) -> float | None:

@@ -215,3 +215,5 @@ def test_time_to_accuracy_counts_the_epochs_up_to_the_baselines_best():
     assert rows(record) == ["| lexicon_gat | never |"]
     record.append(record[0] | {"seed": 2, "seconds": 1200} | BF16)
     assert rows(record)[0] == "| global_pointer | 6† (0.60) to 80.00 |"
+    record.append(record[1] | {"seed": 2, "dev_f1_by_epoch": [79]})
+    assert rows(record)[0] == "| global_pointer | 6† (0.60) to 80.00; never |"
