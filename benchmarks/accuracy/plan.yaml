@@ -63,27 +63,6 @@ global_pointer for 1 epoch:
   corpora: {msra: [42]}
   flags: {num_train_epochs: 1}
   test: true
-global_pointer with FGM:
-  corpora: {weibo: [42]}
-  flags: {fgm_epsilon: 0.25}
-global_pointer without RoPE:
-  corpora: {weibo: [42]}
-  flags: {use_rope: false}
-global_pointer without SoftLexicon:
-  corpora: {weibo: [42]}
-  flags: {use_soft_lexicon: false}
-global_pointer without pinyin:
-  corpora: {weibo: [42]}
-  flags: {use_pinyin: false}
-lexicon_gat without GAT:
-  corpora: {weibo: [42]}
-  flags: {architecture: lexicon_gat, use_gat: false}
-lexicon_gat without SSCNN:
-  corpora: {weibo: [42]}
-  flags: {architecture: lexicon_gat, use_sscnn: false}
-lexicon_gat without GAT or SSCNN:
-  corpora: {weibo: [42]}
-  flags: {architecture: lexicon_gat, use_gat: false, use_sscnn: false}
 global_pointer with gazetteers:
   corpora: {ecommerce: [42]}
   gazetteers: ecommerce/dics/*.dic
@@ -118,3 +97,24 @@ global_pointer with smoothing and averaging:
 3 layers with an encoder rate of 3e-5:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 3.0e-5}
+3 layers without RoPE:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, use_rope: false}
+3 layers without SoftLexicon:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, use_soft_lexicon: false}
+3 layers without pinyin:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, use_pinyin: false}
+3 layers of lexicon_gat:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, num_hidden_layers: 3, learning_rate: 1.0e-4}
+3 layers of lexicon_gat without GAT:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, num_hidden_layers: 3, learning_rate: 1.0e-4, use_gat: false}
+3 layers of lexicon_gat without SSCNN:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, num_hidden_layers: 3, learning_rate: 1.0e-4, use_sscnn: false}
+3 layers of lexicon_gat without GAT or SSCNN:
+  corpora: {weibo: [42]}
+  flags: {architecture: lexicon_gat, num_hidden_layers: 3, learning_rate: 1.0e-4, use_gat: false, use_sscnn: false}
