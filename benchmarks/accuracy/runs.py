@@ -18,7 +18,7 @@ from datasets_scripts import load_corpus
 from zonek.cli.runtime import prepare_process
 from zonek.errors import InputError
 from zonek.model.model_card import MEASURES
-from zonek.training.checkpoints import CONFIG, list_checkpoints
+from zonek.training.checkpoints import CONFIG, last_whole_checkpoint, list_checkpoints
 
 Entry = dict[str, Any]  # a line of the record
 RESULTS = "all_results.json"
@@ -67,6 +67,7 @@ class Workshop:
     def make(self, run: Run) -> Entry:
         before, started = circumstances(), time.perf_counter()
         folder = self.models / run.title
+        left = _history(checkpoint) if (checkpoint := last_whole_checkpoint(folder)) else []
         if run.baseline:
             self._train_baseline(run, folder)
         else:
@@ -74,7 +75,9 @@ class Workshop:
             if run.teacher:
                 start = {"teacher": str(self.models / replace(run, name=run.teacher).title)}
             self._run_ner(run, start | {"do_train": True, "do_predict": run.test, "overwrite_output_dir": True})
-        seconds = time.perf_counter() - started
+        # Logs hold timings, so only a run that went on from the checkpoint repeats them.
+        is_resumed = bool(left) and _history(folder)[: len(left)] == left
+        seconds = None if is_resumed else round(time.perf_counter() - started)
         for checkpoint in list_checkpoints(folder):
             shutil.rmtree(checkpoint)
         return _describe(run, folder, seconds) | {"encoder": Path(self.encoder).name} | before
@@ -129,11 +132,14 @@ def read_scores(folder: Path) -> Entry:
     }
 
 
-def _describe(run: Run, folder: Path, seconds: float) -> Entry:
+def _history(folder: Path) -> list[dict[str, Any]]:
+    return json.loads((folder / "trainer_state.json").read_text())["log_history"]
+
+
+def _describe(run: Run, folder: Path, seconds: int | None) -> Entry:
     entry = {key: getattr(run, key) for key in _DECIDE_A_MODEL if getattr(run, key) is not None} | read_scores(folder)
-    history = json.loads((folder / "trainer_state.json").read_text())["log_history"]
-    by_step = {log["step"]: log["eval_f1"] for log in reversed(history) if "eval_f1" in log}
-    entry |= {"dev_f1_by_epoch": [round(100 * by_step[step], 2) for step in sorted(by_step)], "seconds": round(seconds)}
+    by_step = {log["step"]: log["eval_f1"] for log in reversed(_history(folder)) if "eval_f1" in log}
+    entry |= {"dev_f1_by_epoch": [round(100 * by_step[step], 2) for step in sorted(by_step)], "seconds": seconds}
     if not run.baseline:  # with the defaults of that commit
         entry["settings"] = json.loads((folder / CONFIG).read_text("utf-8"))["training_record"]["settings"]
     return entry

@@ -7,6 +7,7 @@ from benchmarks.accuracy.runs import Entry, Run
 from benchmarks.pages import table
 
 BASELINE = "plain BERT"
+UNTIMED = "resumed"  # the time before the run was stopped is unknown
 MODELS = ("global_pointer", "lexicon_gat")  # at their defaults
 GOALS = {"weibo": "72.7", "ecommerce": "83.5", "youku": "88.0", "resume": "96.7"}
 PUBLISHED = {
@@ -58,7 +59,8 @@ def _scores(cells: Cells, split: str) -> dict[Cell, str]:
 def _score(runs: Sequence[Entry], split: str) -> str:
     scores = [run[split]["f1"] for run in runs]
     spread = f" ± {stdev(scores):.2f}, {len(runs)} seeds" if len(runs) > 1 else ""
-    return f"{mean(scores):.2f}{spread} ({runs[0]['seconds'] / 60:.0f}{_mark(runs[0])} min)"
+    time = f"{runs[0]['seconds'] / 60:.0f}{_mark(runs[0])} min" if runs[0]["seconds"] is not None else UNTIMED
+    return f"{mean(scores):.2f}{spread} ({time})"
 
 
 def _parts(cells: Cells, *measures: str) -> dict[Cell, str]:
@@ -88,6 +90,8 @@ def _times(cells: Cells) -> dict[Cell, str]:
 
 
 def _time(run: Entry, baseline: Entry) -> str:
+    if run["seconds"] is None:
+        return UNTIMED
     goal = max(baseline["dev_f1_by_epoch"])
     ours, theirs = (_minutes_to(goal, each) for each in (run, baseline))
     return f"{ours:.0f}{_mark(run)} ({ours / theirs:.2f}) to {goal:.2f}" if ours and theirs else "never"

@@ -17,8 +17,9 @@ from benchmarks.accuracy.tables import BASELINE, GOALS, render
 from benchmarks.circumstances import ROOT, circumstances
 from benchmarks.pages import END, START
 from zonek import load_model
-from zonek.cli import train
+from zonek.cli import main, train
 from zonek.errors import InputError
+from zonek.training.trainer import ZonekTrainer
 
 FP32, BF16 = ({"hardware": {"instructions": names}} for names in ([], ["avx512_bf16"]))
 
@@ -83,6 +84,29 @@ def test_without_a_data_dir_the_run_with_gazetteers_is_left_out(folder, tmp_path
     (tmp_path / "page").write_text(f"{START}{END}")
     command.main([f"--plan={folder / 'plan'}", "--only=ours", *(f"--{n}={tmp_path / n}" for n in ("record", "page"))])
     assert "ours/youku/1 is left out" in capsys.readouterr().err and not read_record(tmp_path / "record")
+
+
+@pytest.mark.parametrize("next_rate", [5e-3, 4e-3])
+def test_only_a_run_that_goes_on_from_a_checkpoint_has_no_wall_time(folder, encoder, tmp_path, monkeypatch, next_rate):
+    def stop(trainer):
+        raise RuntimeError("stopped")
+
+    def run_here(workshop, run, flags):
+        files = {"train_file": folder / "train.txt", "validation_file": folder / "dev.txt"}
+        flags = flags | run.flags | files | {"output_dir": tmp_path / run.title}
+        main(["train", *(f"--{name}={value}" for name, value in flags.items())])
+
+    def make(rate):
+        flags = {"learning_rate": rate, "num_train_epochs": 1, "use_jieba": False}
+        return Workshop(encoder, None, tmp_path).make(Run("global_pointer", "youku", 1, flags))
+
+    monkeypatch.setattr(Workshop, "_run_ner", run_here)
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="stopped"):
+        patch.setattr(ZonekTrainer, "_load_best_model", stop)
+        make(5e-3)
+    entry, is_same_run = make(next_rate), next_rate == 5e-3
+    assert (entry["seconds"] is None) == is_same_run
+    assert render([entry, entry | {"name": BASELINE, "seconds": 60}]).count("resumed") == 2 * is_same_run
 
 
 def test_recall_on_nested_entities_reaches_the_table(tmp_path):
