@@ -79,6 +79,9 @@ global_pointer with smoothing and averaging:
 3 layers with smoothing:
   corpora: {weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, boundary_smoothing: 0.2}
+3 layers with smoothing at 0.1:
+  corpora: {weibo: [42]}
+  flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, boundary_smoothing: 0.1}
 3 layers with the efficient pointer:
   corpora: {ecommerce: [42], weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, efficient_pointer: true}
