@@ -13,7 +13,7 @@ from benchmarks import students
 from benchmarks.accuracy import command
 from benchmarks.accuracy.baseline import PlainBert
 from benchmarks.accuracy.runs import Run, Workshop, read_plan, read_record, read_scores
-from benchmarks.accuracy.tables import BASELINE, GOALS, render
+from benchmarks.accuracy.tables import BASELINE, GOALS, PUBLISHED, render
 from benchmarks.circumstances import ROOT, circumstances
 from benchmarks.pages import END, START
 from zonek import load_model
@@ -189,8 +189,9 @@ def test_the_readme_repeats_the_measured_test_scores(readme):
         }
 
     measured = scores("docs/accuracy.md", r"\| Test F1( of other models)? \|")
-    *repeated, _papers = scores(readme, r"\| \[.*accuracy.md").values()
-    names = ("global_pointer", "student of 5 narrow layers", "lexicon_gat", BASELINE)
+    repeated = list(scores(readme, r"\| \[.*accuracy.md").values())
+    *papers, _goal = PUBLISHED
+    names = ("global_pointer", "student of 5 narrow layers", "lexicon_gat", BASELINE, *papers)
     assert repeated == [measured[name] for name in names]
 
 
