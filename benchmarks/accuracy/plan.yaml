@@ -95,10 +95,10 @@ global_pointer with smoothing and averaging:
   corpora: {weibo: [42], ecommerce: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, fgm_epsilon: 0.25}
 3 layers with a head rate of 3e-4:
-  corpora: {ecommerce: [42], weibo: [42]}
+  corpora: {ecommerce: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 1.0e-4, head_learning_rate: 3.0e-4}
 3 layers with an encoder rate of 3e-5:
-  corpora: {ecommerce: [42], weibo: [42]}
+  corpora: {weibo: [42]}
   flags: {num_hidden_layers: 3, learning_rate: 3.0e-5}
 3 layers without RoPE:
   corpora: {weibo: [42]}
