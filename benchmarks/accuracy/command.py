@@ -26,8 +26,11 @@ def main(argv: Sequence[str]) -> None:
     parser.add_argument("--record", type=Path, default=Path(__file__).with_name("runs.jsonl"))
     parser.add_argument("--page", type=Path, default=ROOT / "docs/accuracy.md")
     args = parser.parse_args(argv)
+    if args.record != parser.get_default("record") and args.page == parser.get_default("page"):
+        parser.error("a --record of your own needs a --page, or its tables would replace those in the docs.")
     if {entry["encoder"] for entry in read_record(args.record)} - {Path(args.encoder).name}:
         parser.error("the record is of another encoder. Name a --record and a --page for this one.")
+    fill_page(args.page, render(read_record(args.record)))  # before the runs, so that a wrong page fails at once
     plan = {run.title: run for run in read_plan(args.plan)}
     workshop = Workshop(args.encoder, args.data_dir, args.keep)
 
@@ -50,6 +53,4 @@ def main(argv: Sequence[str]) -> None:
                 print(f"{title} is left out: its gazetteers need --data_dir.", file=sys.stderr)
             else:
                 make(run)
-    tables = render(read_record(args.record))
-    fill_page(args.page, tables)  # also when there was nothing to run
-    print(tables)
+    print(render(read_record(args.record)))

@@ -86,6 +86,22 @@ def test_without_a_data_dir_the_run_with_gazetteers_is_left_out(folder, tmp_path
     assert "ours/youku/1 is left out" in capsys.readouterr().err and not read_record(tmp_path / "record")
 
 
+def test_another_record_does_not_reach_the_docs(tmp_path, monkeypatch, capsys):
+    (page := tmp_path / "docs/accuracy.md").parent.mkdir()
+    page.write_text(f"{START}ours{END}")
+    monkeypatch.setattr(command, "ROOT", tmp_path)
+    with pytest.raises(SystemExit):
+        command.main(["--only=NOTHING", f"--record={tmp_path / 'record'}"])
+    assert "needs a --page" in capsys.readouterr().err and "ours" in page.read_text()
+
+
+def test_a_missing_page_is_found_before_any_run(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(Workshop, "make", lambda *_: pytest.fail("a run was started"))
+    paths = (f"--{name}={tmp_path / name}" for name in ("record", "page", "keep"))
+    with pytest.raises(FileNotFoundError):
+        command.main([f"--plan={folder / 'plan'}", *paths])
+
+
 @pytest.mark.parametrize("next_rate", [5e-3, 4e-3])
 def test_only_a_run_that_goes_on_from_a_checkpoint_has_no_wall_time(folder, encoder, tmp_path, monkeypatch, next_rate):
     def stop(trainer):
